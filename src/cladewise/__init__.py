@@ -1,0 +1,1 @@
+"""Learn species from a few photos and name the rest to the deepest trustworthy rank."""

@@ -1,0 +1,1 @@
+"""Thin commands. Each imports the library only when it runs, so that help is instant."""

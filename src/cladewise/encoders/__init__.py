@@ -1,0 +1,1 @@
+"""From weights to a graph, and from photos to cached views."""

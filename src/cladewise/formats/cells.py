@@ -1,0 +1,106 @@
+"""Numbers, places and dates in table cells."""
+
+import datetime
+import math
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from cladewise.formats.table import Row
+from cladewise.records.errors import CladewiseError
+
+DateOrder = Literal["dmy", "mdy"]
+
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.:]?)(\d\d?)\2(\d\d?)(?:$|[T /])")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:$|[T ,])")
+_DAY_AND_MONTH_NAME = re.compile(r"(\d\d?)(?:st|nd|rd|th)?[-/. ]*([a-z]{3,})[-/., ]*(\d{4}|\d\d)\b")
+_MONTH_NAME_AND_DAY = re.compile(r"([a-z]{3,})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})\b")
+_WITHOUT_DAY = re.compile(r"\d{4}(-\d\d)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
+
+
+def number(row: Row, column: str) -> float | None:
+    """A cell's number, with a decimal point or comma; None if the cell is blank."""
+    if not row[column]:
+        return None
+    value = _to_float(row[column])
+    if not math.isfinite(value):
+        raise CladewiseError(
+            f"{row.place}: {column} is '{row[column]}'. Write a plain number, such as 0.75."
+        )
+    return value
+
+
+def place(row: Row) -> tuple[float, float] | tuple[None, None]:
+    """Latitude and longitude in degrees. 0,0 is what devices write when they have no fix."""
+    latitude, longitude = _degrees(row, "latitude", "NS", 90), _degrees(row, "longitude", "EW", 180)
+    if latitude is None or longitude is None or latitude == longitude == 0:
+        return None, None
+    return latitude, longitude
+
+
+def dates(
+    rows: Sequence[Row], column: str, order: DateOrder | None = None
+) -> list[datetime.date | None]:
+    """A column's dates. Whether day or month comes first is settled by the whole column."""
+    order = order or _evident_order(rows, column)
+    return [_date(row, column, order) for row in rows]
+
+
+def _to_float(text: str) -> float:
+    try:
+        return float(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _degrees(row: Row, column: str, hemispheres: str, limit: int) -> float | None:
+    text = row[column].upper()
+    if not text:
+        return None
+    value = _to_float(text.strip(f"{hemispheres}° "))
+    if not abs(value) <= limit:
+        raise CladewiseError(
+            f"{row.place}: {column} is '{row[column]}'. "
+            f"Write decimal degrees from -{limit} to {limit}."
+        )
+    return -abs(value) if hemispheres[1] in (text[0], text[-1]) else value
+
+
+def _evident_order(rows: Sequence[Row], column: str) -> DateOrder | None:
+    for row in rows:
+        if (match := _YEAR_LAST.match(row[column])) and max(int(match[1]), int(match[2])) > 12:
+            return "dmy" if int(match[1]) > 12 else "mdy"
+    return None
+
+
+def _date(row: Row, column: str, order: DateOrder | None) -> datetime.date | None:
+    text = row[column]
+    if not text or text.startswith("0000") or _WITHOUT_DAY.fullmatch(text):
+        return None
+    if len(text) == 5 and text.isdecimal():
+        return _SPREADSHEET_EPOCH + datetime.timedelta(days=int(text))
+    try:
+        if match := _YEAR_FIRST.match(text):
+            return datetime.date(int(match[1]), int(match[3]), int(match[4]))
+        if match := _YEAR_LAST.match(text):
+            if order is None and int(match[1]) != int(match[2]):
+                raise CladewiseError(
+                    f"{row.place}: '{text}' could be day first or month first. "
+                    "Add --date-order dmy or --date-order mdy."
+                )
+            day, month = (match[2], match[1]) if order == "mdy" else (match[1], match[2])
+            return datetime.date(_year(match[3]), int(month), int(day))
+        if match := _DAY_AND_MONTH_NAME.search(text.lower()):
+            return datetime.date(_year(match[3]), _MONTHS.index(match[2][:3]) + 1, int(match[1]))
+        if match := _MONTH_NAME_AND_DAY.search(text.lower()):
+            return datetime.date(int(match[3]), _MONTHS.index(match[1][:3]) + 1, int(match[2]))
+    except ValueError:
+        pass
+    raise CladewiseError(f"{row.place}: '{text}' is not a date. Write it as 2024-05-20.")
+
+
+def _year(digits: str) -> int:
+    """Two digits follow the POSIX rule: 69 to 99 are in the 1900s."""
+    return int(digits) if len(digits) == 4 else int(digits) + (1900 if digits >= "69" else 2000)

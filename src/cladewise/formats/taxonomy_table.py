@@ -1,0 +1,92 @@
+"""Taxonomy tables: one row per taxon, one column per rank."""
+
+import re
+from pathlib import Path
+
+from cladewise.formats.table import Row, read_table
+from cladewise.records.errors import CladewiseError
+from cladewise.records.taxon import RANKS, Taxon
+from cladewise.taxonomy import names
+from cladewise.taxonomy.tree import Entry, Taxonomy
+
+_COLUMNS: dict[str, tuple[str, ...]] = {
+    **{rank: (f"taxon_{rank}_name", f"{rank}_name") for rank in RANKS},
+    "phylum": ("taxon_phylum_name", "phylum_name", "division"),
+    "order": ("taxon_order_name", "order_name", "order1"),
+    "epithet": ("specific_epithet", "species_epithet"),
+    "name": ("scientific_name", "sci_name", "concept", "concept_name", "taxon", "latin_name"),
+    "rank": ("taxon_rank",),
+    "common_name": ("vernacular_name", "english_name", "primary_com_name", "common"),
+    "synonyms": ("synonym",),
+    "folder": (),
+}
+# Words that fill a gap in a lineage. As names they would pool unrelated taxa.
+_PLACEHOLDERS = frozenset(
+    {"", "?", "unknown", "unassigned", "not assigned", "unplaced", "incertae sedis", "none", "na"}
+)
+_BELOW_SPECIES = frozenset({"subspecies", "variety", "form"})
+_GLOSS = re.compile(r" \(.*\)$")
+
+
+def read_taxonomy(path: Path) -> Taxonomy:
+    """Read a taxonomy table. Its `conflicts()` are for the caller to report."""
+    table = read_table(path, _COLUMNS)
+    if not {"name", *RANKS} & set(table.columns):
+        raise CladewiseError(
+            f"{path} has no rank columns. Head them kingdom, phylum, class, order, family, "
+            "genus and species; any may be left out."
+        )
+    if not table.rows:
+        raise CladewiseError(f"{path} has a header but no taxa. Add one row for each taxon.")
+    spellings: dict[tuple[str, str], str] = {}
+    return Taxonomy(_entry(row, spellings) for row in table.rows)
+
+
+def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
+    steps = {rank: names.tidy(row[rank]) for rank in RANKS}
+    steps = {rank: name for rank, name in steps.items() if name.casefold() not in _PLACEHOLDERS}
+    steps = {
+        rank: name if rank == "species" else _GLOSS.sub("", name) for rank, name in steps.items()
+    }
+    synonyms = [*re.split(r"[|;]", row["synonyms"]), row["folder"]]
+    if species := steps.pop("species", "") or row["epithet"]:
+        if species[0].islower() and "genus" in steps:
+            is_binomial = species.casefold().startswith(f"{steps['genus'].casefold()} ")
+            species = species.capitalize() if is_binomial else f"{steps['genus']} {species}"
+        _add_species(steps, species)
+    if own := names.tidy(row["name"]):
+        _add_own_name(steps, own, row["rank"].casefold())
+        synonyms.append(own)
+    if not steps:
+        raise CladewiseError(f"{row.place}: the row names no taxon. Fill in a rank or remove it.")
+    order = sorted(steps, key=lambda rank: RANKS.index(rank) if rank in RANKS else len(RANKS))
+    lineage = tuple(
+        (rank, spellings.setdefault((rank, steps[rank].casefold()), steps[rank])) for rank in order
+    )
+    other_names = tuple(
+        name for name in map(names.tidy, synonyms) if name not in ("", lineage[-1][1])
+    )
+    return Entry(Taxon(lineage), row["common_name"], other_names, row.place)
+
+
+def _add_species(steps: dict[str, str], written: str) -> None:
+    genus = names.genus_of(written)
+    # Where the genus column disagrees, the species column holds a common name: keep it whole.
+    is_scientific = names.morphospecies(written) or (
+        genus and steps.setdefault("genus", genus) == genus
+    )
+    name = names.canonical(written) if is_scientific else written
+    if name != steps.get("genus"):
+        steps["species"] = name
+
+
+def _add_own_name(steps: dict[str, str], own: str, rank: str) -> None:
+    """Put the row's own name below its rank columns, unless they already reach it."""
+    name = names.canonical(own)
+    if "species" in steps or names.name_key(name) in map(names.name_key, steps.values()):
+        return
+    implied = names.implied_taxon(own).rank
+    if rank in _BELOW_SPECIES or (rank or implied) == "species":
+        _add_species(steps, own)
+    elif (rank := rank or implied) not in steps:
+        steps[rank] = name

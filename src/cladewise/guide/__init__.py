@@ -1,0 +1,1 @@
+"""The public Guide, its store, and the jobs that join the stages."""

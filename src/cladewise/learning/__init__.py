@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: fit, calibrate and decide. No files."""

@@ -1,0 +1,1 @@
+"""The frozen dataclasses that stages pass to each other."""

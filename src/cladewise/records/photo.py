@@ -1,0 +1,63 @@
+"""A photo, or a box in one, with what is known about it."""
+
+import datetime
+from dataclasses import dataclass
+
+from cladewise.records.taxon import Taxon
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A rectangle measured from the frame's top left corner.
+
+    `frame` is the frame's (width, height) in the box's own units: (1, 1) for fractions, or
+    None when the units are the pixels of the upright photo.
+    """
+
+    left: float
+    top: float
+    width: float
+    height: float
+    frame: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """One thing to look at: a whole photo, or a box in one.
+
+    `file` is where the bytes are and `path` is how results show it. Photos with the same
+    `group` are not independent. `problem` says why its source already knows it to be unusable.
+    """
+
+    file: str
+    path: str
+    box: Box | None = None
+    annotation_id: str | None = None
+    site: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    date: datetime.date | None = None
+    group: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPhoto:
+    """A photo and the name that a person gave it, as written.
+
+    `source` says where the name stands, for messages. `taxon` is set when the source gives the
+    whole lineage.
+    """
+
+    photo: Photo
+    name: str
+    source: str = ""
+    taxon: Taxon | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What a folder, table or box file holds, and remarks on whatever it left out."""
+
+    entries: tuple[LabelledPhoto, ...]
+    notes: tuple[str, ...] = ()

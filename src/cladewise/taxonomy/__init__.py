@@ -1,0 +1,1 @@
+"""The tree of life: names, lineages and distances."""

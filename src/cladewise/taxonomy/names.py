@@ -1,0 +1,78 @@
+"""Scientific names as people write them."""
+
+import re
+import unicodedata
+
+from cladewise.records.taxon import ROOT, UNRANKED, Taxon
+
+_NUMBERED_PREFIX = re.compile(r"^\d+\s*[.)\- ]\s*(?=[^\W\d])")
+_QUALIFIER = re.compile(r"(?<!\S)(?:cf|aff|nr)\.?\s+|\?", re.IGNORECASE)
+_OPEN_NAME = re.compile(r"^(\S+) (?:spp?|indet)\.?$", re.IGNORECASE)
+_MORPHOSPECIES = re.compile(
+    r"^(\S+) (?:gen\.? ?)?(?:morphospecies|morphosp|msp|sp)(?:\. ?| |(?=\d))(\S.*)$", re.IGNORECASE
+)
+_EPITHET = r"(?!(?:de|van|von|der|du|da|la|le)\b)[a-zë][a-zë-]+(?![\w'’])"
+_BINOMIAL = re.compile(rf"^×? ?([A-Z][a-zë-]+) (?:\([A-Z][a-z]+\) )?(× ?|x )?({_EPITHET})(.*)$")
+_NAME_AND_AUTHOR = re.compile(r"^([A-Z][a-z]+) (?:.*\b\d{4}\)?|\(?[A-Z]\w*\..*)$")
+_RANK_BY_ENDING = (
+    ("oideae", "subfamily"), ("aceae", "family"), ("idae", "family"), ("inae", "subfamily"),
+    ("iformes", "order"),
+)  # fmt: skip
+
+
+def tidy(name: str) -> str:
+    """The name with composed accents, spaces for underscores and no stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share: no case, hybrid sign, hyphen or apostrophe."""
+    words = re.sub(r"['’]", "", re.sub(r"[×.-]", " ", tidy(name))).casefold().split()
+    return " ".join(word for at, word in enumerate(words) if word != "x" or at == len(words) - 1)
+
+
+def undecorated(name: str) -> str:
+    """The name without a numbered prefix or a "cf."."""
+    return tidy(_QUALIFIER.sub("", _NUMBERED_PREFIX.sub("", tidy(name))))
+
+
+def morphospecies(name: str) -> tuple[str, str] | None:
+    """("Carabidae", "sp. 3") for "Carabidae sp. 3" and its other spellings."""
+    match = _MORPHOSPECIES.match(name)
+    return (match[1], f"sp. {match[2]}") if match else None
+
+
+def canonical(name: str) -> str:
+    """An undecorated name without authors, subgenus, subspecies or a bare "sp."."""
+    if parts := morphospecies(name):
+        return " ".join(parts)
+    if match := _OPEN_NAME.match(name):
+        return match[1]
+    # In "Anas acuta x Anas crecca" the first binomial is a parent, not the organism.
+    if (match := _BINOMIAL.match(name)) and not re.search(r" [x×] |/", match[4]):
+        return f"{match[1]} {'× ' if match[2] else ''}{match[3]}"
+    if match := _NAME_AND_AUTHOR.match(name):
+        return match[1]
+    return name
+
+
+def genus_of(name: str) -> str | None:
+    """The genus of a binomial; None for any other name."""
+    match = None if morphospecies(name) else _BINOMIAL.match(name)
+    return match[1] if match else None
+
+
+def implied_taxon(name: str) -> Taxon:
+    """The lineage that a name gives by itself, for use without a taxonomy table."""
+    written = undecorated(name)
+    name = canonical(written)
+    if parts := morphospecies(name):
+        return _group(parts[0], otherwise="genus").child("species", name)
+    if genus := genus_of(name):
+        return ROOT.child("genus", genus).child("species", name)
+    return _group(name, otherwise="genus" if _OPEN_NAME.match(written) else UNRANKED)
+
+
+def _group(name: str, otherwise: str) -> Taxon:
+    rank = next((rank for ending, rank in _RANK_BY_ENDING if name.endswith(ending)), otherwise)
+    return ROOT.child(rank, name)
