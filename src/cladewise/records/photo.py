@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 from cladewise.records.taxon import Taxon
 
+PHOTO_SUFFIXES = frozenset({
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif",
+    ".tiff", ".webp",
+})  # fmt: skip
+
 
 @dataclass(frozen=True, slots=True)
 class Box:

@@ -1,0 +1,135 @@
+"""COCO files: plain, Camera Traps and iNaturalist 2021."""
+
+import datetime
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cladewise.formats import json_fields
+from cladewise.formats.paths import locate
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import PHOTO_SUFFIXES, Box, LabelledPhoto, Listing, Photo
+from cladewise.records.taxon import MAIN_RANKS, Taxon
+
+_Object = dict[str, Any]
+_NOT_ORGANISMS = frozenset({"human", "person", "people", "vehicle", "car"})
+_EMPTY = frozenset({"empty", "blank"})
+
+
+def read_coco(document: _Object, path: Path, images: Path | None = None) -> Listing:
+    """One entry for each annotation, and one without a name for each frame that has none.
+
+    Frames are sought in `images`, or else beside the file and in its `images` folder. In a file
+    of boxes, a frame without a box holds nothing to name and is only counted.
+    """
+    folders = (images,) if images else (path.parent, path.parent / "images")
+    frames = _by_id(document, "images", path)
+    categories = _by_id(document, "categories", path)
+    by_frame: dict[str, list[_Object]] = defaultdict(list)
+    annotations = json_fields.objects(document, "annotations", str(path))
+    for annotation in annotations:
+        frame_id, category_id = str(annotation.get("image_id")), annotation.get("category_id")
+        place = f"{path}, annotation {annotation.get('id')}"
+        if frame_id not in frames:
+            raise CladewiseError(f"{place}: there is no image {frame_id}. Add it to 'images'.")
+        if category_id is not None and str(category_id) not in categories:
+            raise CladewiseError(
+                f"{place}: there is no category {category_id}. Add it to 'categories'."
+            )
+        by_frame[frame_id].append(annotation)
+    has_boxes = any(it.get("bbox") or it.get("bbox_relative") for it in annotations)
+    entries = []
+    left_out: Counter[str] = Counter()
+    for frame_id, frame in frames.items():
+        photo = _photo(frame_id, frame, folders)
+        if frame_id not in by_frame and has_boxes:
+            left_out["frame(s) without a box"] += 1
+        elif frame_id not in by_frame:
+            entries.append(LabelledPhoto(photo, "", f"{path}, image {frame_id}"))
+        for annotation in by_frame.get(frame_id, ()):
+            category = categories.get(str(annotation.get("category_id")), {})
+            name = str(category.get("name") or "").strip()
+            if name.casefold() in _NOT_ORGANISMS:
+                left_out["annotation(s) of people or vehicles"] += 1
+            elif name.casefold() in _EMPTY:
+                left_out["frame(s) marked empty"] += 1
+            else:
+                place = f"{path}, annotation {annotation.get('id')}"
+                annotation_id = None if annotation.get("id") is None else str(annotation["id"])
+                part = replace(
+                    photo, box=_box(annotation, frame, place), annotation_id=annotation_id
+                )
+                entries.append(LabelledPhoto(part, name, place, _lineage(category)))
+    notes = (f"Skipped {count:,} {kind} in {path}." for kind, count in sorted(left_out.items()))
+    return Listing(tuple(entries), tuple(notes))
+
+
+def _by_id(document: _Object, key: str, path: Path) -> dict[str, _Object]:
+    entries: dict[str, _Object] = {}
+    for position, entry in enumerate(json_fields.objects(document, key, str(path)), 1):
+        if entry.get("id") is None or entries.setdefault(str(entry["id"]), entry) != entry:
+            raise CladewiseError(
+                f"{path}: entry {position} of '{key}' has a missing or repeated id. "
+                "Give each entry its own."
+            )
+    return entries
+
+
+def _photo(frame_id: str, frame: _Object, folders: tuple[Path, ...]) -> Photo:
+    name = str(frame.get("file_name") or frame_id)
+    # FathomNet's own downloader ignores file_name and saves <image id>.<extension>.
+    spellings = [
+        name,
+        *(
+            f"{frame_id}{suffix}"
+            for suffix in (PurePosixPath(name).suffix, *sorted(PHOTO_SUFFIXES))
+        ),
+    ]
+    file = next(filter(None, (locate(it, *folders) for it in spellings)), folders[0] / name)
+    latitude, longitude = (json_fields.number(frame.get(key)) for key in ("latitude", "longitude"))
+    is_placed = (
+        latitude is not None
+        and longitude is not None
+        and abs(latitude) + abs(longitude) > 0
+        and abs(latitude) <= 90
+        and abs(longitude) <= 180
+    )
+    return Photo(
+        file=str(file),
+        path=name,
+        site=None if frame.get("location") is None else str(frame["location"]),
+        latitude=latitude if is_placed else None,
+        longitude=longitude if is_placed else None,
+        date=_date(frame.get("date") or frame.get("datetime") or frame.get("date_captured")),
+        group=None if frame.get("seq_id") is None else str(frame["seq_id"]),
+    )
+
+
+def _date(value: object) -> datetime.date | None:
+    match = re.match(r"(\d{4})[-:/](\d\d)[-:/](\d\d)", str(value))
+    try:
+        return datetime.date(int(match[1]), int(match[2]), int(match[3])) if match else None
+    except ValueError:
+        return None
+
+
+def _box(annotation: _Object, frame: _Object, place: str) -> Box | None:
+    if annotation.get("bbox"):
+        width, height = (json_fields.number(frame.get(key)) or 0 for key in ("width", "height"))
+        # The stated size keeps boxes in place on frames that were resized since.
+        stated = (width, height) if width > 0 and height > 0 else None
+        return json_fields.box(annotation["bbox"], stated, place)
+    if annotation.get("bbox_relative"):
+        return json_fields.box(annotation["bbox_relative"], (1, 1), place)
+    return None
+
+
+def _lineage(category: _Object) -> Taxon | None:
+    names = {rank: str(category.get(rank) or "").strip() for rank in MAIN_RANKS}
+    if names["genus"] and (epithet := category.get("specific_epithet") or names["species"]):
+        is_binomial = str(epithet).startswith(f"{names['genus']} ")
+        names["species"] = str(epithet) if is_binomial else f"{names['genus']} {epithet}"
+    lineage = tuple((rank, name) for rank, name in names.items() if name)
+    return Taxon(lineage) if lineage else None

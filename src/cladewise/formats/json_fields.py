@@ -1,0 +1,33 @@
+"""Fields of a JSON document, with errors that say which entry is wrong."""
+
+import math
+from typing import Any
+
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import Box
+
+
+def objects(holder: dict[str, Any], key: str, place: str) -> list[dict[str, Any]]:
+    """The list of objects under `key`; empty if it is absent or null."""
+    entries = holder.get(key) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise CladewiseError(f"{place}: '{key}' must be a list of objects. Export the file again.")
+    return entries
+
+
+def number(value: Any) -> float | None:
+    """A finite number, even one written as text; None for anything else."""
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def box(value: Any, frame: tuple[float, float] | None, place: str) -> Box:
+    numbers = [number(part) for part in value] if isinstance(value, list) else []
+    sides = [part for part in numbers if part is not None]
+    if not len(numbers) == len(sides) == 4:
+        raise CladewiseError(
+            f"{place}: the box is {str(value)[:80]}. Write four numbers: left, top, width, height."
+        )
+    return Box(sides[0], sides[1], sides[2], sides[3], frame)

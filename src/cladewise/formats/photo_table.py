@@ -1,0 +1,51 @@
+"""Tables of photos: a path in each row, and perhaps a name, a place, a date and a group."""
+
+from pathlib import Path
+
+from cladewise.formats import cells
+from cladewise.formats.name_list import NAME_HEADERS
+from cladewise.formats.paths import locate
+from cladewise.formats.table import Row, read_table
+from cladewise.records.photo import LabelledPhoto, Listing, Photo
+
+_COLUMNS = {
+    "path": (
+        "file_path", "relative_path", "image_path", "photo_path", "file", "file_name", "image",
+        "image_file", "image_name", "photo",
+    ),
+    "scientific_name": NAME_HEADERS[1:],
+    "genus": (),
+    "site": ("site_id", "site_name", "location", "station", "deployment_id"),
+    "latitude": ("lat", "decimal_latitude"),
+    "longitude": ("lon", "lng", "long", "decimal_longitude"),
+    "date": ("event_date", "observed_on", "datetime", "timestamp"),
+    "group": ("group_id",),
+}  # fmt: skip
+
+
+def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | None) -> Listing:
+    """The photos that a table lists. Paths are absolute or relative to the table."""
+    required = ("path", "scientific_name") if named else ("path",)
+    rows = read_table(path, _COLUMNS, required=required).rows
+    entries = []
+    for row, date in zip(rows, cells.dates(rows, "date", date_order), strict=True):
+        latitude, longitude = cells.place(row)
+        photo = Photo(
+            file=str(locate(row["path"], path.parent) or path.parent / row["path"]),
+            path=row["path"],
+            site=row["site"] or None,
+            latitude=latitude,
+            longitude=longitude,
+            date=date,
+            group=row["group"] or None,
+            problem=None if row["path"] else f"line {row.line} of the table has no path",
+        )
+        entries.append(LabelledPhoto(photo, _name(row), row.place))
+    return Listing(tuple(entries))
+
+
+def _name(row: Row) -> str:
+    """The row's name, which some people spread over a genus and a species column."""
+    name = row["scientific_name"]
+    is_epithet = name[:1].islower() and not name.startswith(row["genus"].lower())
+    return f"{row['genus']} {name}".strip() if is_epithet or not name else name

@@ -1,0 +1,49 @@
+"""Find the photos in a folder."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cladewise.records.photo import PHOTO_SUFFIXES
+
+
+@dataclass
+class Found:
+    """Photos in a stable order, and what was passed over on the way."""
+
+    files: list[Path] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+
+    def notes(self) -> list[str]:
+        return [f"Skipped {count:,} {kind}." for kind, count in sorted(self.skipped.items())]
+
+
+def find_photos(folder: Path) -> Found:
+    """Walk `folder`, following links but never into a folder that is already being walked."""
+    found = Found()
+    pending: list[tuple[Path, frozenset[Path]]] = [(folder, frozenset())]
+    while pending:
+        current, above = pending.pop()
+        real = current.resolve()
+        if real in above:
+            found.skipped["link(s) to an enclosing folder"] += 1
+            continue
+        try:
+            entries = list(os.scandir(current))
+        except OSError as error:
+            found.unreadable[current] = f"cannot list the folder: {error.strerror}"
+            continue
+        for entry in entries:
+            path = current / entry.name
+            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+                found.skipped["hidden or system file(s), such as ._ files"] += 1
+            elif os.path.isdir(path):  # noqa: PTH112  Unlike DirEntry's, it never raises.
+                pending.append((path, above | {real}))
+            elif path.suffix.lower() in PHOTO_SUFFIXES:
+                found.files.append(path)
+            else:
+                found.skipped["file(s) that are not photos"] += 1
+    found.files.sort(key=lambda path: path.parts)
+    return found
