@@ -6,6 +6,7 @@ import sys
 import typer
 
 from cladewise.cli.exit_codes import MISUSE
+from cladewise.cli.score import score
 from cladewise.records.errors import CladewiseError
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(score)
 
 
 @app.callback()

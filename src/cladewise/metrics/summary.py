@@ -1,0 +1,191 @@
+"""Every figure for a set of answers."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from cladewise.metrics import paths
+from cladewise.metrics.calibration import calibration_error
+from cladewise.metrics.f1 import macro_f1
+from cladewise.metrics.intervals import Estimate, Floats, Integers, mean, ratio
+from cladewise.metrics.protocols import FORMULA, UNKNOWN, Protocol
+from cladewise.records.taxon import MAIN_RANKS, UNRANKED
+
+# (rank, label) from the top down. Equal labels at a rank mean the same taxon, so homonyms need
+# labels of their own. Unlike a lineage, they may hold UNKNOWN, or a genus of another family.
+Labels = tuple[tuple[str, str], ...]
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One photo's truth and what a classifier said. `guesses` are likeliest first.
+
+    Cases with the same `group` are not independent. A `penalised` answer costs the protocol's
+    penalty in place of its distance.
+    """
+
+    truth: Labels
+    answer: Labels
+    confidence: float | None = None
+    guesses: tuple[Labels, ...] = ()
+    guess_confidence: float | None = None
+    group: str | None = None
+    penalised: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RankScores:
+    """The figures at one rank, over the `n` cases whose truth has that rank."""
+
+    n: int
+    figures: dict[str, Estimate]
+
+
+def summarise(
+    cases: Sequence[Case], ranks: Sequence[str] = MAIN_RANKS, protocol: Protocol = FORMULA
+) -> tuple[dict[str, Estimate], dict[str, RankScores]]:
+    """The overall figures, and those of each rank. Every truth must have one of the `ranks`.
+
+    Other ranks merge into their ancestors, except in `exact_rate` and `wrong_rate`.
+    """
+    # Large files repeat the same few pairs, so each is worked out once.
+    pairs, pair_of_case = _numbered((case.truth, case.answer) for case in cases)
+    _, groups = _numbered(at if case.group is None else case.group for at, case in enumerate(cases))
+    counted = _Counted(ranks)
+    measures = [_measure(truth, answer, counted, protocol) for truth, answer in pairs]
+    table = np.array([list(row.values()) for row in measures], np.float64)[pair_of_case]
+    column = dict(zip(measures[0], table.T, strict=True))
+
+    distances, farthest = column["distance"], 2 * len(set(ranks) - {UNRANKED})
+    if protocol.penalty is not None:
+        farthest = protocol.penalty
+        penalised = np.array([case.penalised for case in cases])
+        distances = np.where(penalised, farthest, np.minimum(distances, farthest))
+
+    figures = {name: mean(column[name], groups) for name in paths.PathScores._fields}
+    figures["mean_distance"] = mean(distances, groups, max(farthest, distances.max()))
+    if column["answered"].any():
+        figures["hierarchical_precision"] = ratio(column["shared"], column["answered"], groups)
+    figures["hierarchical_recall"] = ratio(column["shared"], column["depth"], groups)
+    for name in ("exact", "wrong", "unknown"):
+        figures[f"{name}_rate"] = mean(column[name], groups)
+
+    confidences = np.array([case.confidence for case in cases], np.float64)
+    confidences[column["unknown"] == 1] = np.nan
+    figures |= _calibration("calibration_error", confidences, 1 - column["wrong"], groups)
+    if any(case.guesses for case in cases):
+        figures |= _guess_figures(cases, counted, groups, farthest)
+    by_rank = {rank: _rank_scores(rank, pairs, pair_of_case, groups) for rank in ranks}
+    return figures, {rank: scores for rank, scores in by_rank.items() if scores}
+
+
+class _Counted(dict[Labels, Labels]):
+    """Labels with only the ranks that count, worked out on first use."""
+
+    def __init__(self, ranks: Sequence[str]) -> None:
+        self._ranks = frozenset(ranks)
+
+    def __missing__(self, labels: Labels) -> Labels:
+        self[labels] = tuple(step for step in labels if step[0] in self._ranks)
+        return self[labels]
+
+
+def _numbered(keys: Iterable[_Key]) -> tuple[list[_Key], Integers]:
+    numbers: dict[_Key, int] = {}
+    numbered = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+    return list(numbers), numbered
+
+
+def _stated(labels: Labels) -> Labels:
+    return tuple(step for step in labels if step[1] != UNKNOWN)
+
+
+def _distance(first: Labels, second: Labels) -> int:
+    shared = 0
+    for own, other in zip(first, second, strict=False):
+        if own != other:
+            break
+        shared += 1
+    return len(first) + len(second) - 2 * shared
+
+
+def _measure(
+    whole_truth: Labels, whole_answer: Labels, counted: _Counted, protocol: Protocol
+) -> dict[str, float]:
+    truth, answer = counted[whole_truth], counted[whole_answer]
+    labels = dict(answer)
+    hits = [labels.get(rank, UNKNOWN) == label for rank, label in truth]
+    if protocol.released_paths:
+        scores = paths.by_released_scorer([label for _, label in truth], list(labels.values()))
+    else:
+        scores = paths.by_formula(hits)
+    whole_stated = _stated(whole_answer)
+    stated = counted[whole_stated]
+    wrong = not set(whole_stated).issubset(whole_truth)
+    return {
+        **scores._asdict(),
+        "distance": _distance(_stated(truth), stated),
+        "shared": len(set(stated).intersection(truth)),
+        "answered": len(stated),
+        "depth": len(truth),
+        "exact": not wrong and all(hits) and whole_truth[-1] in whole_stated,
+        "wrong": wrong,
+        "unknown": not whole_stated,
+    }
+
+
+def _calibration(
+    name: str, confidences: Floats, right: Floats, groups: Integers
+) -> dict[str, Estimate]:
+    given = ~np.isnan(confidences)
+    if not given.any():
+        return {}
+    return {name: calibration_error(confidences[given], right[given], groups[given])}
+
+
+def _guess_figures(
+    cases: Sequence[Case], counted: _Counted, groups: Integers, farthest: int
+) -> dict[str, Estimate]:
+    most = max(len(case.guesses) for case in cases)
+    first_right = np.array([_first_right(case, most) for case in cases])
+    distances = np.array(
+        [_distance(counted[c.truth], counted[c.guesses[0]] if c.guesses else ()) for c in cases],
+        np.float64,
+    )
+    confidences = np.array([c.guess_confidence if c.guesses else None for c in cases], np.float64)
+    found = [(first_right <= at).astype(np.float64) for at in range(most)]
+    return {
+        **{f"top_{k}": mean(right, groups) for k, right in enumerate(found, 1)},
+        "best_guess_distance": mean(distances, groups, max(farthest, distances.max())),
+        **_calibration("best_guess_calibration_error", confidences, found[0], groups),
+    }
+
+
+def _first_right(case: Case, otherwise: int) -> int:
+    """The place of the first guess that is the true taxon or lies within it."""
+    return next((at for at, guess in enumerate(case.guesses) if case.truth[-1] in guess), otherwise)
+
+
+def _rank_scores(
+    rank: str, pairs: Sequence[tuple[Labels, Labels]], pair_of_case: Integers, groups: Integers
+) -> RankScores | None:
+    numbers: dict[str | None, int] = {UNKNOWN: 0, None: 1}
+    true_labels = [dict(truth).get(rank) for truth, _ in pairs]
+    if not any(true_labels):
+        return None
+    answered_labels = [dict(answer).get(rank, UNKNOWN) for _, answer in pairs]
+    truth, answers = (
+        np.array([numbers.setdefault(label, len(numbers)) for label in labels])[pair_of_case]
+        for labels in (true_labels, answered_labels)
+    )
+    known = truth != numbers[None]
+    truth, answers, groups = truth[known], answers[known], groups[known]
+    figures = {
+        "accuracy": mean((truth == answers).astype(np.float64), groups),
+        "macro_f1": macro_f1(truth, answers, groups),
+        "unknown_rate": mean((answers == numbers[UNKNOWN]).astype(np.float64), groups),
+    }
+    return RankScores(len(truth), figures)
