@@ -5,6 +5,8 @@ import sys
 
 import typer
 
+from cladewise.cli import taxonomy
+from cladewise.cli.download import download
 from cladewise.cli.exit_codes import MISUSE
 from cladewise.cli.score import score
 from cladewise.records.errors import CladewiseError
@@ -17,6 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(score)
+app.command()(download)
+app.add_typer(taxonomy.app, name="taxonomy")
 
 
 @app.callback()
