@@ -96,6 +96,19 @@ def test_an_answer_below_the_truth_is_right_down_to_it_and_noted(scored):
     assert "deeper than their truth: 1" in scores.notes[0]
 
 
+def test_an_answer_without_a_confidence_is_noted(scored):
+    scores = scored("path,taxon,confidence\na.jpg,Anas,0.75\nb.jpg,Aix,", TRUTH)
+    assert values(scores)["calibration_error"] == 0.25
+    assert scores.notes == ("Answers without a confidence: 1. Calibration leaves them out.",)
+
+
+def test_a_guess_outside_the_taxonomy_is_wrong_and_listed(scored):
+    predictions = "path,taxon,best_guess,guess_2\na.jpg,Anas,Pica pica,Anas acuta"
+    scores = scored(predictions, "path,label\na.jpg,Anas acuta")
+    assert (values(scores)["top_1"], values(scores)["top_2"]) == (0, 1)
+    assert [remark.name for remark in scores.remarks] == ["Pica pica"]
+
+
 def test_ranks_answered_separately_are_scored_separately(scored):
     predictions = "path,order,family,genus,species\na.jpg,Anseriformes,Sulidae,Anas,acuta"
     figures = values(scored(predictions, "path,label\na.jpg,Anas acuta"))
@@ -149,6 +162,11 @@ def test_boxes_of_one_frame_join_by_id_and_strange_frames_are_listed(scored):
     )
     assert values(scores)["hca"] == 1
     assert [remark.item for remark in scores.remarks] == ["annotation 3"]
+
+
+def test_a_homonym_of_another_kingdom_is_wrong_though_the_taxonomy_lacks_it(scored):
+    predictions = "path,taxon,rank,kingdom,genus\na.jpg,Anas,genus,Plantae,Anas"
+    assert values(scored(predictions, "path,label\na.jpg,Anas"))["por"] == 0
 
 
 def test_the_downloaders_crop_names_give_the_ids(scored):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,7 +53,12 @@ def score(
     """Score any hierarchical classifier's predictions against the true names."""
     from cladewise.guide import scoring
 
-    scores = scoring.score(predictions, truth, taxonomy, protocol=protocol)
+    # Every row lives to the end, so collecting would spend a third of the time to free nothing.
+    gc.disable()
+    try:
+        scores = scoring.score(predictions, truth, taxonomy, protocol=protocol)
+    finally:
+        gc.enable()
     print(json.dumps(scores.as_dict(), indent=2) if as_json else _report(scores))
     for warning in _warnings(scores):
         typer.echo(warning, err=True)

@@ -17,7 +17,7 @@ from cladewise.records.photo import LabelledPhoto
 
 _COLUMNS = {
     # Claimed first, so that it wins over the `taxon` column of results that a person has checked.
-    "true_name": ("scientific_name",),
+    "scientific_name": (),
     **COLUMNS,
     "folder": (),
     "group": (),
@@ -53,7 +53,7 @@ def _from_coco(entry: LabelledPhoto) -> Determination:
 
 def _read_table(path: Path) -> list[Determination]:
     table = read_table(path, _COLUMNS)
-    name_column = "true_name" if "true_name" in table.columns else "taxon"
+    name_column = "scientific_name" if "scientific_name" in table.columns else "taxon"
     naming = NamingReader(table.columns, name_column)
     if not {"path", "annotation_id", "folder"} & set(table.columns):
         raise CladewiseError(

@@ -78,8 +78,7 @@ def summarise(
     figures |= _calibration("calibration_error", confidences, 1 - column["wrong"], groups)
     if any(case.guesses for case in cases):
         figures |= _guess_figures(cases, counted, groups, farthest)
-    by_rank = {rank: _rank_scores(rank, pairs, pair_of_case, groups) for rank in ranks}
-    return figures, {rank: scores for rank, scores in by_rank.items() if scores}
+    return figures, _by_rank(ranks, pairs, pair_of_case, groups)
 
 
 class _Counted(dict[Labels, Labels]):
@@ -169,23 +168,26 @@ def _first_right(case: Case, otherwise: int) -> int:
     return next((at for at, guess in enumerate(case.guesses) if case.truth[-1] in guess), otherwise)
 
 
-def _rank_scores(
-    rank: str, pairs: Sequence[tuple[Labels, Labels]], pair_of_case: Integers, groups: Integers
-) -> RankScores | None:
-    numbers: dict[str | None, int] = {UNKNOWN: 0, None: 1}
-    true_labels = [dict(truth).get(rank) for truth, _ in pairs]
-    if not any(true_labels):
-        return None
-    answered_labels = [dict(answer).get(rank, UNKNOWN) for _, answer in pairs]
-    truth, answers = (
-        np.array([numbers.setdefault(label, len(numbers)) for label in labels])[pair_of_case]
-        for labels in (true_labels, answered_labels)
-    )
-    known = truth != numbers[None]
-    truth, answers, groups = truth[known], answers[known], groups[known]
-    figures = {
-        "accuracy": mean((truth == answers).astype(np.float64), groups),
-        "macro_f1": macro_f1(truth, answers, groups),
-        "unknown_rate": mean((answers == numbers[UNKNOWN]).astype(np.float64), groups),
-    }
-    return RankScores(len(truth), figures)
+def _by_rank(
+    ranks: Sequence[str],
+    pairs: Sequence[tuple[Labels, Labels]],
+    pair_of_case: Integers,
+    groups: Integers,
+) -> dict[str, RankScores]:
+    distinct, numbered = _numbered(labels for pair in pairs for labels in pair)
+    true_of_case, answer_of_case = numbered.reshape(-1, 2)[pair_of_case].T
+    lookups = [dict(labels) for labels in distinct]
+    scores = {}
+    for rank in ranks:
+        _, numbers = _numbered([UNKNOWN, *(lookup.get(rank, UNKNOWN) for lookup in lookups)])
+        unknown, labels = numbers[0], numbers[1:]
+        known = np.array([rank in lookup for lookup in lookups])[true_of_case]
+        if known.any():
+            truth, answers = labels[true_of_case[known]], labels[answer_of_case[known]]
+            figures = {
+                "accuracy": mean((truth == answers).astype(np.float64), groups[known]),
+                "macro_f1": macro_f1(truth, answers, groups[known]),
+                "unknown_rate": mean((answers == unknown).astype(np.float64), groups[known]),
+            }
+            scores[rank] = RankScores(len(truth), figures)
+    return scores

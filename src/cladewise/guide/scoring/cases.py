@@ -25,6 +25,7 @@ class CaseBuilder:
         self.cases: list[Case] = []
         self.remarks: list[Remark] = []
         self.has_strangers = False
+        self._strange_guesses: set[str] = set()
         self._truth = cache(self._true_labels)
         self._trimmed = cache(self._without_skipped)
         self._guess = cache(self._guessed_labels)
@@ -74,7 +75,7 @@ class CaseBuilder:
         )
         self.cases.append(case)
         for name in guesses:
-            if row and name and self._placer.place(Naming(name)) is None:
+            if row and name in self._strange_guesses:
                 problem = "a guess that has no place in the taxonomy"
                 self.remarks.append(Remark(row.item, name, problem, "the guess counted as wrong"))
 
@@ -117,7 +118,9 @@ class CaseBuilder:
 
     def _guessed_labels(self, name: str) -> Labels:
         labels = self._placer.place(Naming(name))
-        labels = self._placer.stranger(name) if labels is None else labels
+        if labels is None:
+            self._strange_guesses.add(name)
+            labels = self._placer.stranger(name)
         return tuple(step for step in self._trimmed(labels) if step[1] != UNKNOWN)
 
     def _without_skipped(self, labels: Labels) -> Labels:

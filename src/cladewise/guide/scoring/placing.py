@@ -79,8 +79,11 @@ class Placer:
     def _labels_of(self, taxon: Taxon) -> Labels:
         if not taxon.lineage:
             return ()
-        # A name that the taxonomy lacks has no homonym there to be told from.
-        name = self.taxonomy.unique_name(taxon) if taxon in self.taxonomy else taxon.name
+        if taxon in self.taxonomy:
+            name = self.taxonomy.unique_name(taxon)
+        else:
+            has_namesake = any(other != taxon for other in self._matches(taxon.name))
+            name = str(taxon) if has_namesake else taxon.name
         return (*self._labels(taxon.parent), (taxon.rank, self._protocol.label(name)))
 
     def _rank_by_rank(self, naming: Naming) -> Labels:

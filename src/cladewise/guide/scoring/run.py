@@ -61,11 +61,7 @@ def score(
 
     if rules.skips_top_level and 0 < answers.levels < len(MAIN_RANKS):
         notes.append("Level 1 was skipped as the kingdom. To keep it, use the tara-cub protocol.")
-    if finer := sum(map(_is_finer, builder.cases)):
-        notes.append(
-            f"Answers that go deeper than their truth: {finer:,}. They count as wrong in the "
-            "wrong-answer rate and in calibration."
-        )
+    notes += _case_notes(builder.cases)
     figures, ranks = summarise(builder.cases, builder.ranks, rules)
     return Scores(
         rules.name,
@@ -76,6 +72,21 @@ def score(
         tuple(builder.remarks),
         tuple(notes),
     )
+
+
+def _case_notes(cases: Sequence[Case]) -> list[str]:
+    notes = []
+    if finer := sum(map(_is_finer, cases)):
+        notes.append(
+            f"Answers that go deeper than their truth: {finer:,}. They count as wrong in the "
+            "wrong-answer rate and in calibration."
+        )
+    unsure = [case for case in cases if case.confidence is None]
+    if len(unsure) < len(cases) and (
+        count := sum(any(label != UNKNOWN for _, label in case.answer) for case in unsure)
+    ):
+        notes.append(f"Answers without a confidence: {count:,}. Calibration leaves them out.")
+    return notes
 
 
 def _is_finer(case: Case) -> bool:
