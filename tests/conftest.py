@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from tiny_encoder import TAXONOMY, write_encoder, write_pictures
 
+from cladewise import Guide
 from cladewise.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -47,3 +49,29 @@ def cli(monkeypatch, capsys):
         return Finished(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return str(write_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture
+def taxonomy_file(tmp_path):
+    path = tmp_path / "taxonomy.csv"
+    path.write_text(TAXONOMY)
+    return path
+
+
+@pytest.fixture
+def guide(tmp_path, encoder, taxonomy_file):
+    """A guide taught five pictures each of three taxa, from `tmp_path / "examples"`."""
+    made = Guide.create(tmp_path / "test.guide", encoder=encoder)
+    made.teach(write_pictures(tmp_path / "examples", 5), taxonomy_file)
+    return made
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Two more pictures of each taxon."""
+    return write_pictures(tmp_path / "photos", 2, first_seed=100)

@@ -1,1 +1,38 @@
-"""Learn species from a few photos and name the rest to the deepest trustworthy rank."""
+"""Learn species from a few photos and name the rest to the deepest trustworthy rank.
+
+The names in `__all__` are the whole public interface. They are imported on first use, so that
+the command starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cladewise.guide.guide import Guide
+    from cladewise.guide.listing import list_photos
+    from cladewise.guide.reports import GuideInfo, Suspect, TaughtTaxon, TeachReport
+    from cladewise.guide.scoring import Remark, Scores, score
+    from cladewise.records.errors import CladewiseError
+    from cladewise.records.example import Example
+    from cladewise.records.identification import Guess, Identification
+    from cladewise.records.photo import Box, LabelledPhoto, Listing, Photo
+    from cladewise.records.taxon import Taxon
+
+__all__ = [
+    "Box", "CladewiseError", "Example", "Guess", "Guide", "GuideInfo", "Identification",
+    "LabelledPhoto", "Listing", "Photo", "Remark", "Scores", "Suspect", "TaughtTaxon", "Taxon",
+    "TeachReport", "list_photos", "score",
+]  # fmt: skip
+
+_HOMES = (
+    "records.errors", "records.taxon", "records.photo", "records.example",
+    "records.identification", "guide.reports", "guide.listing", "guide.guide", "guide.scoring",
+)  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,25 +5,45 @@ import pytest
 from scipy.special import softmax
 
 from cladewise.formats.taxonomy_table import read_taxonomy
-from cladewise.learning.nearest import least_expected_distance
+from cladewise.learning.nearest import Nearest
+from cladewise.learning.tree import Tree
+from cladewise.records.taxon import ROOT
 from cladewise.taxonomy.distance import distance_matrix
 
-# Two sister species, a distant one, and the sisters' genus as a fourth candidate.
-DISTANCES = np.array([[0, 2, 8, 1], [2, 0, 8, 1], [8, 8, 0, 7]])
+FAMILY = ROOT.child("order", "O").child("family", "F")
+GENUS = FAMILY.child("genus", "G")
+SISTERS = [GENUS.child("species", "G a"), GENUS.child("species", "G b")]
+DISTANT = ROOT.child("order", "P").child("family", "E").child("subfamily", "S").child("genus", "H")
+TAXA = [*SISTERS, DISTANT]
+
+
+def on_tree(taxa, probabilities):
+    tree = Tree(sorted(taxa))
+    own = np.zeros((len(probabilities), len(tree.nodes)))
+    own[:, [tree.number[taxon] for taxon in taxa]] = probabilities
+    return tree, tree.sum_up(own)
+
+
+def choose(taxa, probabilities, candidates):
+    tree, below = on_tree(taxa, probabilities)
+    return Nearest(tree, candidates).choose(below)
 
 
 def test_doubt_between_sisters_is_answered_with_their_genus():
     probabilities = np.array([[0.3, 0.3, 0.4], [0.9, 0.1, 0.0], [0.1, 0.1, 0.8]])
-    assert least_expected_distance(probabilities, DISTANCES).tolist() == [3, 0, 2]
+    assert choose(TAXA, probabilities, [*TAXA, GENUS]).tolist() == [3, 0, 2]
 
 
 def test_a_tie_goes_to_the_first_candidate_despite_rounding():
-    probabilities = np.array([[0.1 + 0.2, 0.3]])
-    assert least_expected_distance(probabilities, np.array([[1, 0], [0, 1]])).tolist() == [0]
+    assert choose(TAXA, np.array([[0.3, 0.1 + 0.2, 0.4]]), SISTERS).tolist() == [0]
 
 
-def test_no_photos_give_no_answers():
-    assert least_expected_distance(np.empty((0, 3)), DISTANCES).shape == (0,)
+def test_sums_along_the_tree_equal_the_table_of_all_distances():
+    probabilities = np.random.default_rng(0).dirichlet(np.ones(3), 20)
+    tree, below = on_tree(TAXA, probabilities)
+    candidates = [*tree.nodes, FAMILY.child("genus", "Untaught"), ROOT.child("order", "Far")]
+    expected = Nearest(tree, candidates).expected_distances(below)
+    assert expected == pytest.approx(probabilities @ distance_matrix(TAXA, candidates))
 
 
 def test_the_fourth_teams_logits_give_the_known_distances(shared):
@@ -39,7 +59,7 @@ def test_the_fourth_teams_logits_give_the_known_distances(shared):
     logits = np.array([row[1:] for row in rows], dtype=float)
     truth = [names.index(labels[row[0]]) for row in rows]
 
-    nearest = least_expected_distance(softmax(logits, axis=1), distances)
+    nearest = choose(taxa, softmax(logits, axis=1), taxa)
 
     assert distances[truth, logits.argmax(axis=1)].mean() == pytest.approx(2.4492, abs=5e-5)
     assert distances[truth, nearest].mean() == pytest.approx(2.1358, abs=5e-5)

@@ -20,13 +20,13 @@ def download(
     from rich.filesize import decimal
 
     from cladewise.cli.exit_codes import SOME_FAILED
+    from cladewise.cli.terminal import counting, report
     from cladewise.formats.frame_download import download_frames
     from cladewise.formats.frame_links import read_frames
-    from cladewise.formats.services.terminal import progress, report
 
     frames = read_frames(coco_file)
     folder = output or coco_file.parent / "images"
-    with progress("Frames", len(frames)) as advance:
+    with counting("Frames", len(frames)) as advance:
         outcomes = download_frames(frames, folder, workers=workers, on_frame=advance)
     failed = [outcome for outcome in outcomes if outcome.status == "failed"]
     report(

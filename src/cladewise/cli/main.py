@@ -6,9 +6,13 @@ import sys
 import typer
 
 from cladewise.cli import taxonomy
+from cladewise.cli.demo import demo
 from cladewise.cli.download import download
 from cladewise.cli.exit_codes import MISUSE
+from cladewise.cli.identify import identify
+from cladewise.cli.info import forget, info
 from cladewise.cli.score import score
+from cladewise.cli.teach import teach
 from cladewise.records.errors import CladewiseError
 
 app = typer.Typer(
@@ -18,14 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(score)
-app.command()(download)
+for command in (teach, identify, info, forget, demo, score, download):
+    app.command()(command)
 app.add_typer(taxonomy.app, name="taxonomy")
-
-
-@app.callback()
-def _options() -> None:
-    pass
 
 
 def main() -> None:
@@ -36,5 +35,13 @@ def main() -> None:
     try:
         app(prog_name="cladewise")
     except CladewiseError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(MISUSE)
+        _stop(str(error))
+    except OSError as error:
+        _stop(f"{error.filename or 'A file'}: {error.strerror}. Check the room and permissions.")
+
+
+def _stop(message: str) -> None:
+    from cladewise.cli.terminal import say
+
+    say(f"Error: {message}")
+    sys.exit(MISUSE)

@@ -49,9 +49,9 @@ def resolve(
 ) -> None:
     """Look up the lineage of each name and write a taxonomy table."""
     from cladewise.cli.exit_codes import SOME_FAILED
+    from cladewise.cli.terminal import counting, report
     from cladewise.formats.services.name_sources import names_in
     from cladewise.formats.services.resolve import resolve_names
-    from cladewise.formats.services.terminal import progress, report
     from cladewise.formats.taxonomy_writer import check_replaceable, taxonomy_csv, write_taxonomy
     from cladewise.records.errors import CladewiseError
 
@@ -61,7 +61,7 @@ def resolve(
             raise CladewiseError(f"{output} holds the names. Choose another --output.")
         check_replaceable(output)
     address = {"worms": worms_url, "fathomnet": fathomnet_url, "gbif": gbif_url}[source]
-    with progress("Names", len(written)) as advance:
+    with counting("Names", len(written)) as advance:
         found = resolve_names(
             written,
             source.value,
@@ -96,7 +96,7 @@ def show(
     ] = None,
 ) -> None:
     """Print the tree that a taxonomy table holds."""
-    from cladewise.formats.services.terminal import printable, report
+    from cladewise.cli.terminal import printable, report
     from cladewise.formats.taxonomy_table import read_taxonomy
     from cladewise.records.taxon import ROOT
 

@@ -50,8 +50,9 @@ def square(frame: Frame, crop: Crop, side: int) -> Image.Image:
 def pixel_copy(frame: Frame, crop: Crop) -> bytes:
     """The crop as a JPEG without metadata, for a guide to keep."""
     buffer = io.BytesIO()
-    copy = _scaled(frame, crop, min(1, COPY_SIDE / side_of(frame, crop)))
-    copy.save(buffer, "JPEG", quality=90, comment=b"")
+    decoded = frame.image.width / frame.size[0]
+    copy = _scaled(frame, crop, min(decoded, COPY_SIDE / side_of(frame, crop)))
+    copy.save(buffer, "JPEG", quality=90, subsampling="4:4:4", comment=b"")
     return buffer.getvalue()
 
 

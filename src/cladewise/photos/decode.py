@@ -12,6 +12,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from cladewise.photos.colour import Colours, plain_mode
 
 MAX_PHOTO_BYTES = 1024**3
+# Low enough that a 12-megapixel photo is decoded at an eighth, the cheapest scale there is.
+_LEAST_REDUCED_SIDE = 336
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -59,15 +61,15 @@ def read_photo(file: str) -> bytes:
         raise UnusablePhotoError(f"cannot read the file: {error.strerror}") from None
 
 
-def decode(data: bytes, least_side: int | None = None) -> Frame:
-    """Decode a photo. A JPEG is decoded at the smallest scale that keeps `least_side` pixels."""
+def decode(data: bytes, reduced: bool = False) -> Frame:
+    """Decode a photo. With `reduced`, a large JPEG is decoded at a fraction of its size."""
     if not data:
         raise UnusablePhotoError("the file is empty")
     try:
         opened = _open(data)
         size, is_jpeg = opened.size, opened.format in ("JPEG", "MPO")
-        if least_side and is_jpeg:
-            opened.draft(None, (least_side, least_side))
+        if reduced and is_jpeg:
+            opened.draft(None, (_LEAST_REDUCED_SIDE, _LEAST_REDUCED_SIDE))
         opened.load()
         orientation = _orientation(opened)
         image = plain_mode(opened)

@@ -1,0 +1,162 @@
+"""Fit the shipped defaults on simulated guides of base species.
+
+python benchmarks/fit_defaults.py
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from photo_sets import SETS_WITH_BASE_SPECIES, PhotoSet, load
+
+from cladewise.learning import outcomes
+from cladewise.learning.blend import Matches, fit_blend
+from cladewise.learning.defaults import SIZES, Defaults, situation
+from cladewise.learning.fitting import fit_head
+from cladewise.learning.matcher import Matcher
+from cladewise.learning.strangeness import SIGN_COUNT, fit_strangeness
+from cladewise.learning.tree import Tree
+from cladewise.taxonomy.distance import common_ancestor
+
+GUIDES_PER_SITUATION = 18
+QUERIES_OF_EACH_KIND = 60
+# How often the rule for strange photos expects one from another set altogether.
+FOREIGN_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A simulated guide, with photos of its own species and of others in its set."""
+
+    photos: PhotoSet
+    tree: Tree
+    examples: np.ndarray
+    labels: np.ndarray
+    taught: np.ndarray
+    taught_labels: np.ndarray
+    untaught: np.ndarray
+
+
+def fit_defaults(sets: Sequence[PhotoSet], least_size: int = 1) -> dict[str, Defaults]:
+    """`sets` hold base species with their views, from at least two of the photo sets."""
+    rng = np.random.default_rng(0)
+    fitted = {}
+    for shot_choices in ((1,), (2, 3, 5, 8)):
+        blend = np.full(sets[0].views.shape[1], 3.0)
+        for least, most in reversed(list(zip(SIZES, (*SIZES[1:], 40), strict=True))):
+            if least < least_size:
+                break
+            episodes = [
+                _episode(
+                    sets[at % len(sets)], rng.integers(least, most), rng.choice(shot_choices), rng
+                )
+                for at in range(GUIDES_PER_SITUATION * (1 + (least < 5)))
+            ]
+            # Small guides are too easy to say much about the blend, so they inherit it.
+            if least >= 10:
+                blend = fit_blend([_matches(it) for it in episodes], blend)
+            fitted[situation(episodes[0].labels)] = _fit_situation(episodes, blend, sets, rng)
+    return fitted
+
+
+def _episode(photos: PhotoSet, size: int, shots: int, rng: np.random.Generator) -> Episode:
+    count = len(photos.taxa)
+    size = min(size, count - 4)
+    # Users often teach one family, so half of the guides are of neighbours in the tree.
+    pool = np.arange(count)
+    if rng.random() < 0.5:
+        pool = pool[rng.integers(max(1, count - 2 * size)) :][: 2 * size]
+    species = np.sort(rng.choice(pool, size, replace=False))
+    examples, taught = photos.draw(species, shots, rng)
+    taught = rng.permutation(taught)[:QUERIES_OF_EACH_KIND]
+    untaught = rng.permutation(np.flatnonzero(~np.isin(photos.labels, species)))
+    labels, taught_labels = (
+        np.searchsorted(species, photos.labels[it]) for it in (examples, taught)
+    )
+    tree = Tree([photos.taxa[it] for it in species])
+    return Episode(
+        photos, tree, examples, labels, taught, taught_labels, untaught[:QUERIES_OF_EACH_KIND]
+    )
+
+
+def _matches(episode: Episode) -> Matches:
+    views = episode.photos.views
+    matcher = Matcher.fit(views[episode.examples], episode.labels, len(episode.tree.taxa), False)
+    similarities = matcher.similarities(matcher.space.place(views[episode.taught])[0])
+    offsets = np.zeros(similarities.shape[:2], np.float32)
+    return Matches(similarities, offsets, episode.taught_labels, np.ones(len(offsets), np.float32))
+
+
+def _fit_situation(
+    episodes: Sequence[Episode],
+    blend: np.ndarray,
+    sets: Sequence[PhotoSet],
+    rng: np.random.Generator,
+) -> Defaults:
+    neutral = np.zeros(outcomes.PARAMETER_COUNT)
+    neutral[0] = blend.sum() / 10
+    start = {situation(episodes[0].labels): Defaults(blend, neutral, np.zeros(SIGN_COUNT))}
+    trials, signs, outside, weights = [], [], [], []
+    for episode in episodes:
+        photos, tree = episode.photos, episode.tree
+        groups = np.arange(len(episode.labels))
+        head = fit_head(tree, photos.views[episode.examples], episode.labels, groups, start).head
+        others = [
+            it.views[rng.choice(len(it.views), QUERIES_OF_EACH_KIND // 2)]
+            for it in sets
+            if it.name != photos.name and it.views.shape[1:] == photos.views.shape[1:]
+        ]
+        kinds = [photos.views[episode.taught], photos.views[episode.untaught], np.vstack(others)]
+        measured = [head.measure(views) for views in kinds]
+        truths = [photos.taxa[it] for it in photos.labels[episode.untaught]]
+        is_inside = np.array([tree.top.contains(it) for it in truths])
+        shares = (1 - outcomes.UNTAUGHT_SHARE, outcomes.UNTAUGHT_SHARE, FOREIGN_SHARE)
+        weight = np.concatenate(
+            [
+                np.full(len(it), QUERIES_OF_EACH_KIND * share / len(it))
+                for it, share in zip(kinds, shares, strict=True)
+            ]
+        )
+        signs += [it[1] for it in measured]
+        outside += [False] * len(kinds[0]) + list(~is_inside) + [True] * len(kinds[2])
+        weights.append(weight)
+        if len(tree.taxa) > 1:
+            rows = np.flatnonzero(np.r_[np.ones(len(kinds[0]), bool), is_inside])
+            forks = [
+                _fork(tree, truth)
+                for truth, inside in zip(truths, is_inside, strict=True)
+                if inside
+            ]
+            scores = np.vstack([measured[0][0], measured[1][0]])[rows]
+            targets = np.r_[episode.taught_labels, np.array(forks, dtype=int) + len(tree.taxa)]
+            evidence = outcomes.Outcomes(tree).evidence(scores)
+            trials.append(outcomes.Trials(evidence, targets, weight[rows].astype(np.float32)))
+    return Defaults(
+        blend,
+        outcomes.fit_outcomes(trials, neutral, 2 * outcomes.SPREAD),
+        fit_strangeness(np.vstack(signs), outside, np.concatenate(weights)),
+    )
+
+
+def _fork(tree: Tree, truth) -> int:
+    node = max((common_ancestor(truth, it) for it in tree.taxa), key=lambda it: len(it.lineage))
+    return int(np.searchsorted(tree.forks, tree.number[node]))
+
+
+def main() -> None:
+    from embedding import with_views
+
+    sets = [with_views(load(name).only("base")) for name in SETS_WITH_BASE_SPECIES]
+    lines = [
+        f" {json.dumps(key)}: "
+        + json.dumps({name: values.round(3).tolist() for name, values in asdict(it).items()})
+        for key, it in fit_defaults(sets).items()
+    ]
+    target = Path(__file__).parents[1] / "src/cladewise/learning/defaults.json"
+    target.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""The evaluation photo sets, and the protocol for drawing examples from them."""
+
+import csv
+import hashlib
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cladewise.formats.taxonomy_table import read_taxonomy
+from cladewise.records.taxon import Taxon
+
+DATA = Path(os.environ.get("CLADEWISE_DATA", Path(__file__).resolve().parents[2] / "shared"))
+FIVE_SETS = ("birds", "insects", "plants", "marine", "beetles")
+ALL_SETS = (*FIVE_SETS, "field")
+SETS_WITH_BASE_SPECIES = ("birds", "insects", "plants")
+PHOTOS_PER_SPECIES = 15
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    """`labels` index the sorted `taxa`; `splits` is per photo. `views` is filled in later."""
+
+    name: str
+    taxa: list[Taxon]
+    files: np.ndarray
+    labels: np.ndarray
+    splits: np.ndarray
+    groups: np.ndarray
+    views: np.ndarray
+
+    @property
+    def taxonomy_file(self) -> Path:
+        return DATA / "photos" / self.name / "taxonomy.csv"
+
+    def only(self, *splits: str) -> "PhotoSet":
+        rows = np.isin(self.splits, splits)
+        species, labels = np.unique(self.labels[rows], return_inverse=True)
+        columns = {it: getattr(self, it)[rows] for it in ("files", "splits", "groups", "views")}
+        return replace(self, taxa=[self.taxa[it] for it in species], labels=labels, **columns)
+
+    def draw(
+        self, species: np.ndarray, shots: int | np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of the examples and of the other photos of these species."""
+        shuffled = [rng.permutation(np.flatnonzero(self.labels == it)) for it in species]
+        parts = [
+            np.split(rows, [count])
+            for rows, count in zip(shuffled, np.broadcast_to(shots, len(species)), strict=True)
+        ]
+        return np.concatenate([it[0] for it in parts]), np.concatenate([it[1] for it in parts])
+
+
+def load(name: str, per_species: int = PHOTOS_PER_SPECIES) -> PhotoSet:
+    """The first photos of each species, in MD5 order of their paths."""
+    folder = DATA / "photos" / name
+    if not folder.is_dir():
+        raise SystemExit(f"{folder} is absent. Set CLADEWISE_DATA to the evaluation data's folder.")
+    taxonomy = read_taxonomy(folder / "taxonomy.csv")
+    by_taxon: dict[Taxon, list[dict[str, str]]] = {}
+    with (folder / "labels.csv").open(encoding="utf-8", newline="") as table:
+        rows = list(csv.DictReader(table))
+    for row in sorted(rows, key=lambda row: hashlib.md5(row["path"].encode()).hexdigest()):
+        by_taxon.setdefault(taxonomy.resolve(row["scientific_name"]), []).append(row)
+    taxa = sorted(by_taxon)
+    kept = [(at, row) for at, taxon in enumerate(taxa) for row in by_taxon[taxon][:per_species]]
+    return PhotoSet(
+        name=name,
+        taxa=taxa,
+        files=np.array([str(folder / row["path"]) for _, row in kept]),
+        labels=np.array([label for label, _ in kept]),
+        splits=np.array([row["split"] for _, row in kept]),
+        groups=np.array([row.get("group") or row["path"] for _, row in kept]),
+        views=np.empty((len(kept), 0, 0)),
+    )

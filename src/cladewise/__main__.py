@@ -1,0 +1,3 @@
+from cladewise.cli.main import main
+
+main()

@@ -1,0 +1,87 @@
+"""`cladewise info` and `cladewise forget`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cladewise.cli import options
+
+if TYPE_CHECKING:
+    from cladewise import GuideInfo
+
+
+def info(
+    guide: options.GuideArgument,
+    examples: Annotated[bool, typer.Option("--examples", help="List every example too.")] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show what a guide knows."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import printable
+
+    opened = Guide.open(guide)
+    about = opened.info()
+    listed = [
+        {"id": it.id, "taxon": it.taxon.name, "path": it.photo.path, "named_at": it.named_at}
+        for it in (opened.examples() if examples else ())
+    ]
+    if as_json:
+        print(json.dumps(info_fields(about) | ({"example_list": listed} if examples else {})))
+        return
+    lines = [*describe(about), "", "Examples  Taxon"]
+    for taught in about.taxa:
+        common_name = f" ({taught.common_name})" if taught.common_name else ""
+        lines.append(f"{taught.examples:8,}  {taught.taxon}{common_name}")
+    if listed:
+        lines += ["", *("  ".join(example.values()) for example in listed)]
+    print(*map(printable, lines), sep="\n")
+
+
+def forget(
+    guide: options.GuideArgument,
+    targets: Annotated[
+        list[str],
+        typer.Argument(metavar="WHAT...", help="A taxon's name, or an example's file, path or id."),
+    ],
+) -> None:
+    """Remove examples or whole taxa from a guide. The original photos are not touched."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import say
+
+    opened = Guide.open(guide)
+    gone = opened.forget(*targets)
+    taxa = ", ".join(sorted({example.taxon.name for example in gone}))
+    say(f"Forgot {len(gone):,} example(s) of {taxa}.", *describe(opened.info()))
+
+
+def describe(about: "GuideInfo") -> list[str]:
+    lines = [f"The guide has {len(about.taxa):,} taxa and {about.examples:,} examples."]
+    context = ", with context crops" if about.context else ""
+    speed = f" Recipe: {about.recipe} ({about.recipe_reason})." if about.examples else ""
+    lines.append(f"Encoder: {about.encoder}{context}.{speed}")
+    if about.held_out_accuracy is not None:
+        lines.append(
+            f"Confidence is calibrated on {about.held_out:,} held-out examples, of which "
+            f"{about.held_out_accuracy:.1%} were guessed right."
+        )
+    elif about.examples:
+        lines.append(
+            "There are too few examples or taxa for cross-validation, so confidence rests on "
+            "defaults fitted on other species."
+        )
+    return lines
+
+
+def info_fields(about: "GuideInfo") -> dict[str, object]:
+    taxa = [
+        {
+            "name": it.name,
+            "rank": it.taxon.rank,
+            "lineage": dict(it.taxon.lineage),
+            "common_name": it.common_name,
+            "examples": it.examples,
+        }
+        for it in about.taxa
+    ]
+    return vars(about) | {"taxa": taxa}

@@ -1,0 +1,54 @@
+"""The closing summary of `cladewise identify`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from time import monotonic
+
+from cladewise import GuideInfo, Identification
+from cladewise.cli.terminal import say
+from cladewise.records.errors import bulleted
+
+
+class Summary:
+    def __init__(self) -> None:
+        self._started = monotonic()
+        self._ranks: Counter[str] = Counter()
+        self._unknown = 0
+        self.failed: list[str] = []
+
+    def counting(self, answers: Iterable[Identification]) -> Iterator[Identification]:
+        for answer in answers:
+            if answer.taxon is None:
+                box = answer.photo.annotation_id
+                where = f"{answer.photo.path}{f', annotation {box}' if box else ''}"
+                self.failed.append(f"{where}: {answer.reason}")
+            elif answer.status == "unknown":
+                self._unknown += 1
+            else:
+                self._ranks[answer.taxon.rank] += 1
+            yield answer
+
+    def show(
+        self, notes: Sequence[str], guide: GuideInfo, output: Path | None, as_json: bool
+    ) -> None:
+        seconds, identified = monotonic() - self._started, self._ranks.total()
+        total = identified + self._unknown + len(self.failed)
+        say(*notes)
+        if self.failed:
+            say(bulleted("Failed:", self.failed))
+        ranks = ", ".join(f"{count:,} to {rank}" for rank, count in self._ranks.most_common())
+        say(
+            f"{total:,} photo(s) in {seconds:.1f} s: {identified:,} identified"
+            f"{f' ({ranks})' if ranks else ''}, {self._unknown:,} unknown, "
+            f"{len(self.failed):,} failed."
+        )
+        if not guide.held_out:
+            say("The guide is too small for cross-validation: confidence rests on defaults.")
+        if output:
+            say(f"The results are in {output}.")
+        if as_json:
+            counts = {"photos": total, "identified": identified, "unknown": self._unknown}
+            rest = {"failed": len(self.failed), "ranks": self._ranks, "seconds": seconds}
+            print(json.dumps(counts | rest | {"notes": notes}))

@@ -1,0 +1,89 @@
+"""`cladewise teach`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cladewise.cli import options
+from cladewise.cli.exit_codes import SOME_FAILED
+from cladewise.records.errors import CladewiseError, bulleted
+
+
+def teach(
+    examples: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder with a sub-folder for each taxon, a table of path and "
+            "scientific_name, or a COCO or MegaDetector file."
+        ),
+    ],
+    guide: options.GuideOption,
+    taxonomy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with a column for each rank.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A DINOv2 hub id or folder. A guide keeps its first."),
+    ] = None,
+    context: Annotated[
+        bool,
+        typer.Option("--context", help="In a new guide, also look around each box. Slower."),
+    ] = False,
+    skip_invalid: Annotated[
+        bool,
+        typer.Option("--skip-invalid", help="Leave out unknown names and photos with two names."),
+    ] = False,
+    images: options.Images = None,
+    date_order: options.DateOrder = None,
+    speed: options.Speed = "auto",
+    device: options.Device = "cpu",
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn taxa from named photos. An existing guide is added to."""
+    from cladewise import Guide
+    from cladewise.cli.info import describe, info_fields
+    from cladewise.cli.terminal import progress, report, say
+
+    is_new = not guide.exists()
+    with progress() as update:
+        if is_new:
+            opened = Guide.create(guide, encoder=encoder, context=context, device=device)
+        else:
+            opened = Guide.open(guide, encoder=encoder, device=device)
+        if context and not opened.info().context:
+            raise CladewiseError(f"{guide} was started without --context. Teach a new guide.")
+        try:
+            lesson = opened.teach(
+                examples,
+                taxonomy,
+                images=images,
+                date_order=date_order,
+                skip_invalid=skip_invalid,
+                speed=speed,
+                progress=update,
+            )
+        except BaseException:
+            if is_new and not opened.examples():
+                guide.unlink()
+            raise
+    say(*lesson.notes)
+    report("Left out:", lesson.failed)
+    suspects = [
+        f"{it.example.photo.path} is named {it.example.taxon.name} but looks like "
+        f"{it.looks_like.name} (id {it.example.id})"
+        for it in lesson.suspects
+    ]
+    if suspects:
+        say(bulleted("Worth a second look; `cladewise forget` removes one:", suspects))
+    info = opened.info()
+    known = f"; {lesson.repeated:,} were known already" if lesson.repeated else ""
+    say(f"Added {lesson.added:,} example(s) to {guide}{known}.", *describe(info))
+    if as_json:
+        counts = {"added": lesson.added, "repeated": lesson.repeated}
+        print(
+            json.dumps(counts | {"failed": lesson.failed, "suspects": suspects} | info_fields(info))
+        )
+    if lesson.failed:
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,89 @@
+"""Messages and progress, on standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from time import monotonic
+
+_SECONDS_BETWEEN_REDRAWS = 0.2
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def printable(line: str) -> str:
+    """The line with its control characters spelled out, so that they cannot act."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+
+
+def say(*messages: str) -> None:
+    for message in messages:
+        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def report(heading: str, items: Sequence[str]) -> None:
+    """List every item, however many: each needs its own fix, and is recorded nowhere else."""
+    if items:
+        say(*map(printable, (heading, *(f"  - {item}" for item in items))))
+
+
+class _ProgressLine(logging.Handler):
+    """A terminal gets one line that is redrawn; a log gets a line now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_live = sys.stderr.isatty()
+        self._started: dict[str, float] = {}
+        self._last_shown = monotonic()
+        self._drawn = 0
+
+    def update(self, title: str, done: int, total: int) -> None:
+        now = monotonic()
+        # The clock starts at the first result, so that loading the model does not skew the rate.
+        if done <= 1:
+            self._started[title] = now
+        pause = _SECONDS_BETWEEN_REDRAWS if self._is_live else _SECONDS_BETWEEN_LOG_LINES
+        if done < total and now - self._last_shown < pause:
+            return
+        self._last_shown = now
+        line = f"{title}: {done:,} of {total:,}"
+        if done > 1:
+            rate = (done - 1) / max(now - self._started[title], 1e-3)
+            minutes, seconds = divmod(round((total - done) / rate), 60)
+            line += f", {rate:,.1f} a second, {minutes}:{seconds:02} left"
+        self.clear()
+        if self._is_live and done < total:
+            self._drawn = sys.stderr.write(line)
+            sys.stderr.flush()
+        else:
+            say(line)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.clear()
+        say(record.getMessage())
+
+    def clear(self) -> None:
+        if self._drawn:
+            sys.stderr.write(f"\r{' ' * self._drawn}\r")
+            self._drawn = 0
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield the library's progress callback, and show its log messages meanwhile."""
+    line, log = _ProgressLine(), logging.getLogger("cladewise")
+    log.setLevel(logging.INFO)
+    log.addHandler(line)
+    try:
+        yield line.update
+    finally:
+        log.removeHandler(line)
+        line.clear()
+
+
+@contextmanager
+def counting(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function to call once for each item."""
+    done = count(1)
+    with progress() as update:
+        yield lambda: update(title, next(done), total)

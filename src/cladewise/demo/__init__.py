@@ -1,0 +1,1 @@
+"""Drawn moths, so that Cladewise can be tried without photos."""

@@ -1,0 +1,115 @@
+"""DINOv2 as an ONNX graph from one photo's pixels to its views."""
+
+import numpy as np
+
+from cladewise.encoders.dinov2_weights import PIXEL_CENTRE, Block, Floats, Weights
+from cladewise.encoders.layers import FloatLayers
+from cladewise.encoders.onnx_graph import FLOAT, Graph, floats, ints
+from cladewise.encoders.recipe import SUBJECT_DEPTHS
+from cladewise.encoders.weights import Checkpoint
+
+# Widths of the bell curves that favour the middle of the photo, in half-sides.
+_SEEKING_WIDTH = 0.5
+_POOLING_WIDTH = 1.2
+
+
+class Dinov2:
+    """Adds the network to `graph`. `layers` decides how its large matrix products are done."""
+
+    def __init__(
+        self, graph: Graph, checkpoint: Checkpoint, side: int, layers: FloatLayers
+    ) -> None:
+        self._graph, self._checkpoint, self._layers = graph, checkpoint, layers
+        self._weights = Weights(checkpoint)
+        self._grid = side // checkpoint.patch
+
+    def views(self) -> str:
+        """The output: float32, shaped (views, width)."""
+        graph, blocks = self._graph, self._checkpoint.blocks
+        tokens = self._embed()
+        normed = [self._norm(tokens)]
+        for number in range(blocks):
+            block = self._weights.block(number)
+            update, query, key = self._attend(normed[-1], block)
+            tokens = graph("Add", tokens, update)
+            hidden = graph("Gelu", self._layers.dense(self._norm(tokens), block.expand))
+            tokens = graph("Add", tokens, self._layers.sparse(hidden, block.contract))
+            normed.append(self._norm(tokens))
+        subject = self._subject_weights(normed[-1], query, key)
+        rows = [self._first(it, axis=1) for it in normed[-2:]]
+        rows += [
+            graph("MatMul", subject, self._patches(normed[round(depth * blocks)], axis=1))
+            for depth in SUBJECT_DEPTHS
+        ]
+        views = self._final_scale(graph("Concat", *rows, axis=1))
+        return graph("Reshape", views, ints(len(rows), -1))
+
+    def _embed(self) -> str:
+        graph, grid, patch = self._graph, self._grid, self._checkpoint.patch
+        embedding = self._weights.patch_embedding(grid)
+        rows = graph("Reshape", "pixels", ints(grid, patch, grid, patch * 3))
+        patches = graph(
+            "Reshape", graph("Transpose", rows, perm=[0, 2, 1, 3]), ints(1, grid**2, -1)
+        )
+        centred = graph("Sub", graph("Cast", patches, to=FLOAT), floats(PIXEL_CENTRE))
+        tokens = graph("Add", graph("MatMul", centred, embedding.matrix), embedding.bias)
+        return graph("Concat", self._weights.leading_tokens(), tokens, axis=1)
+
+    def _attend(self, normed: str, block: Block) -> tuple[str, str, str]:
+        """What attention adds; the queries (1, heads, tokens, depth); and the keys, turned."""
+        graph, width, heads = self._graph, self._checkpoint.width, self._checkpoint.heads
+        joined = self._layers.dense(normed, block.query_key_value)
+        parts = graph.outputs(3, "Split", joined, axis=2, num_outputs=3)
+        query, key, value = (
+            graph(
+                "Transpose", graph("Reshape", part, ints(1, -1, heads, width // heads)), perm=perm
+            )
+            for part, perm in zip(parts, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
+        )
+        mixed = graph(
+            "Transpose", graph("MatMul", self._attention(query, key), value), perm=[0, 2, 1, 3]
+        )
+        update = self._layers.dense(graph("Reshape", mixed, ints(1, -1, width)), block.mix_heads)
+        return update, query, key
+
+    def _attention(self, query: str, key: str) -> str:
+        return self._graph("Softmax", self._graph("MatMul", query, key), axis=-1)
+
+    def _subject_weights(self, normed: str, query: str, key: str) -> str:
+        """How much each patch belongs to the subject, shaped (1, 1, patches) and summing to 1.
+
+        The subject is what the class token attends to near the middle. Every patch then counts
+        by its likeness to that, so the weights spread over the whole organism wherever it lies.
+        """
+        graph = self._graph
+        attention = self._attention(self._first(query, axis=2), key)
+        attention = self._patches(graph("ReduceMean", attention, ints(1), keepdims=0), axis=2)
+        seeking = graph("Mul", attention, self._bell(_SEEKING_WIDTH))
+        features = self._final_scale(self._patches(normed, axis=1))
+        features = graph("Sub", features, graph("ReduceMean", features, ints(1)))
+        length = graph("Add", graph("ReduceL2", features, ints(2)), floats(1e-6))
+        features = graph("Div", features, length)
+        subject = graph("MatMul", seeking, features)
+        likeness = graph("MatMul", subject, graph("Transpose", features, perm=[0, 2, 1]))
+        weights = graph("Add", graph("Relu", likeness), floats(1e-9))
+        weights = graph("Mul", weights, self._bell(_POOLING_WIDTH))
+        return graph("Div", weights, graph("ReduceSum", weights, ints(2)))
+
+    def _bell(self, width: float) -> Floats:
+        curve = np.exp(-((np.linspace(-1, 1, self._grid) / width) ** 2))
+        return floats(np.outer(curve, curve).ravel())
+
+    def _first(self, tokens: str, axis: int) -> str:
+        return self._graph("Slice", tokens, ints(0), ints(1), ints(axis))
+
+    def _patches(self, tokens: str, axis: int) -> str:
+        start = 1 + self._checkpoint.registers
+        return self._graph("Slice", tokens, ints(start), ints(start + self._grid**2), ints(axis))
+
+    def _norm(self, tokens: str) -> str:
+        ones = floats(np.ones(self._checkpoint.width))
+        return self._graph("LayerNormalization", tokens, ones, epsilon=self._checkpoint.epsilon)
+
+    def _final_scale(self, normed: str) -> str:
+        scale, shift = self._weights.norm("layernorm")
+        return self._graph("Add", self._graph("Mul", normed, scale), shift)

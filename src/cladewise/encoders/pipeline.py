@@ -1,0 +1,141 @@
+"""Read, decode and encode photos on every core, in order, doing nothing that the cache has."""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Protocol
+
+from cladewise.encoders.cache import Cache, file_key, key_of
+from cladewise.encoders.processor import core_count
+from cladewise.photos.crop import Crop, pixel_copy
+from cladewise.photos.decode import Frame, UnusablePhotoError, decode, read_photo
+
+_FRAMES_AHEAD_PER_CORE = 8
+
+
+class Maker(Protocol):
+    """Makes something of a crop. `key` holds whatever else the result depends on."""
+
+    @property
+    def key(self) -> object: ...
+
+    def make(self, frame: Frame, crop: Crop) -> bytes: ...
+
+
+class CopyMaker:
+    key = "pixel copy 1"
+
+    def make(self, frame: Frame, crop: Crop) -> bytes:
+        return pixel_copy(frame, crop)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`source` is a file's path, or a photo's bytes."""
+
+    source: str | bytes
+    crops: tuple[Crop, ...]
+
+
+# For one request: by maker and then by crop, or the reason why it failed.
+Made = list[list[bytes]] | UnusablePhotoError
+
+
+def process(requests: Iterable[Request], makers: Sequence[Maker], cache: Cache) -> Iterator[Made]:
+    """One result for each request. Requests in a row for one frame share a single decoding."""
+    pending: deque[Future[list[Made]] | list[Made]] = deque()
+    most_pending = _FRAMES_AHEAD_PER_CORE * core_count()
+    # One thread more than there are streams, so that a stream never waits for a slow disk.
+    pool = ThreadPoolExecutor(core_count() + 1)
+    try:
+        for source, group in groupby(requests, key=lambda request: request.source):
+            job = _Job(source, [request.crops for request in group], makers, cache)
+            pending.append(job.cached() or pool.submit(job.run))
+            while pending and (len(pending) > most_pending or isinstance(pending[0], list)):
+                yield from _finished(pending.popleft())
+        while pending:
+            yield from _finished(pending.popleft())
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def content_digest(file: str, cache: Cache) -> bytes:
+    """What identifies a photo whatever its name. The file is read only if it has changed."""
+    return _Job(file, [], [], cache).digest()
+
+
+def _finished(work: Future[list[Made]] | list[Made]) -> list[Made]:
+    return work if isinstance(work, list) else work.result()
+
+
+class _Job:
+    """Everything that is wanted of one frame."""
+
+    def __init__(
+        self,
+        source: str | bytes,
+        wanted: list[tuple[Crop, ...]],
+        makers: Sequence[Maker],
+        cache: Cache,
+    ) -> None:
+        self._source, self._wanted, self._makers, self._cache = source, wanted, makers, cache
+        self._file_key = file_key(source) if isinstance(source, str) else None
+        self._digest = cache.get(self._file_key) if self._file_key else None
+        self._data: bytes | None = None
+        self._frames: dict[bool, Frame] = {}
+        self._made: dict[bytes, bytes] = {}
+
+    def cached(self) -> list[Made] | None:
+        """The results, if they need no reading at all."""
+        try:
+            return (
+                [self._results(it, compute=False) for it in self._wanted] if self._digest else None
+            )
+        except LookupError:
+            return None
+
+    def run(self) -> list[Made]:
+        results: list[Made] = []
+        for crops in self._wanted:
+            try:
+                results.append(self._results(crops, compute=True))
+            except UnusablePhotoError as error:
+                results.append(UnusablePhotoError(str(error)))  # Without the frames it refers to.
+        return results
+
+    def digest(self) -> bytes:
+        if self._digest is None:
+            self._digest = hashlib.sha256(self._read()).digest()
+            if self._file_key:
+                self._cache.put(self._file_key, self._digest)
+        return self._digest
+
+    def _results(self, crops: tuple[Crop, ...], compute: bool) -> Made:
+        # A box may be tiny, so its frame is decoded whole, whatever other boxes the frame has.
+        reduced = crops[0].box is None
+        return [
+            [self._result(maker, crop, reduced, compute) for crop in crops]
+            for maker in self._makers
+        ]
+
+    def _result(self, maker: Maker, crop: Crop, reduced: bool, compute: bool) -> bytes:
+        key = key_of(self.digest(), crop, reduced, maker.key)
+        result = self._made.get(key) or self._cache.get(key)
+        if result is None:
+            if not compute:
+                raise LookupError
+            if reduced not in self._frames:
+                self._frames[reduced] = decode(self._read(), reduced)
+            result = maker.make(self._frames[reduced], crop)
+            self._cache.put(key, result)
+        self._made[key] = result
+        return result
+
+    def _read(self) -> bytes:
+        if self._data is None:
+            source = self._source
+            self._data = source if isinstance(source, bytes) else read_photo(source)
+        return self._data

@@ -1,0 +1,174 @@
+"""Check new examples against the taxonomy and the guide, before any long work."""
+
+import datetime
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field, replace
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.pipeline import content_digest
+from cladewise.photos.decode import UnusablePhotoError
+from cladewise.records.errors import CladewiseError, bulleted
+from cladewise.records.example import Example
+from cladewise.records.photo import LabelledPhoto
+from cladewise.records.taxon import UNRANKED, Taxon
+from cladewise.taxonomy import names
+from cladewise.taxonomy.tree import Entry, Taxonomy
+
+# Searching for look-alike names is slow, and with this many the table must be the wrong one.
+_MOST_SUGGESTIONS = 50
+
+
+@dataclass
+class Lesson:
+    """The guide's taxonomy and `old` examples as they will be, and the `new` ones to embed."""
+
+    taxonomy: Taxonomy
+    old: dict[str, Example]
+    new: dict[str, Example] = field(default_factory=dict)
+    repeated: int = 0
+    failed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def plan_lesson(
+    labelled: Sequence[LabelledPhoto],
+    table: Taxonomy | None,
+    stored: Taxonomy,
+    examples: Iterable[Example],
+    cache: Cache,
+    *,
+    named_by: str,
+    skip_invalid: bool,
+) -> Lesson:
+    """Raises one error that lists every problem, unless `skip_invalid` can leave them out."""
+    named = [it for it in labelled if it.name.strip()]
+    if not named:
+        raise CladewiseError(
+            "None of the photos has a name. Put each taxon's photos in a sub-folder named after "
+            "it, or give a table with path and scientific_name."
+        )
+    merged = _merged(stored, table)
+    taxa, problems = _resolve(named, merged, may_extend=table is None)
+    taxonomy = Taxonomy([*merged.entries, *_entries_for(taxa, merged)])
+    lesson = Lesson(
+        taxonomy, {it.id: replace(it, taxon=taxonomy.rehome(it.taxon)) for it in examples}
+    )
+    if unnamed := [it.source or it.photo.path for it in labelled if not it.name.strip()]:
+        lesson.notes.append(bulleted(f"Skipped {len(unnamed):,} photo(s) without a name:", unnamed))
+    if table is None and (implied := [it.name for it in taxa.values() if it not in merged]):
+        lesson.notes.append(
+            f"{len(implied):,} name(s), such as {implied[0]}, came without a taxonomy table, so "
+            "only a binomial's genus is known. Add --taxonomy for answers at higher ranks."
+        )
+    taxa = {key: taxonomy.rehome(taxon) for key, taxon in taxa.items()}
+    problems += _sort_out(lesson, named, taxa, cache, named_by)
+    taught = {
+        node
+        for taxon in (*taxa.values(), *(it.taxon for it in lesson.old.values()))
+        for node in taxon.path()
+    }
+    conflicts = taxonomy.conflicts()
+    fatal = [message for pair, message in conflicts.items() if taught.intersection(pair)]
+    if fatal or (problems and not skip_invalid):
+        listed = bulleted("Nothing was taught. Put these right first:", fatal + problems)
+        raise CladewiseError(
+            listed + ("" if fatal else "\nOr add --skip-invalid to leave them out.")
+        )
+    if conflicts:
+        lesson.notes.append(bulleted("Conflicts among untaught taxa:", list(conflicts.values())))
+    lesson.failed += problems
+    return lesson
+
+
+def _merged(stored: Taxonomy, table: Taxonomy | None) -> Taxonomy:
+    """Where the new table and the guide disagree on a lineage, the table is right."""
+    if table is None or not len(stored):
+        return table or stored
+    kept = (replace(entry, taxon=table.rehome(entry.taxon)) for entry in stored.entries)
+    return Taxonomy([*table.entries, *kept])
+
+
+def _key(labelled: LabelledPhoto) -> str | Taxon:
+    return labelled.taxon or labelled.name
+
+
+def _resolve(
+    named: Sequence[LabelledPhoto], taxonomy: Taxonomy, may_extend: bool
+) -> tuple[dict[str | Taxon, Taxon], list[str]]:
+    by_name: dict[str | Taxon, list[LabelledPhoto]] = defaultdict(list)
+    for labelled in named:
+        by_name[_key(labelled)].append(labelled)
+    taxa: dict[str | Taxon, Taxon] = {}
+    implied: dict[str, Taxon] = {}
+    problems: list[str] = []
+    for name, photos in by_name.items():
+        where = f"{photos[0].source or photos[0].photo.path}, {len(photos):,} photo(s)"
+        if isinstance(name, Taxon):
+            taxa[name] = name if may_extend else taxonomy.rehome(name)
+        elif taxonomy.matches(name) or not (may_extend or len(problems) > _MOST_SUGGESTIONS):
+            try:
+                taxa[name] = taxonomy.resolve(name)
+            except CladewiseError as error:
+                problems.append(f"{error} ({where})")
+        elif not may_extend:
+            problems.append(f"'{name}' is not in the taxonomy ({where})")
+        else:
+            taxon = names.implied_taxon(name)
+            taxa[name] = implied.setdefault(names.name_key(taxon.name), taxonomy.rehome(taxon))
+    # A bare "Bombus" is a genus if a binomial beside it says so.
+    ranked = Taxonomy(Entry(taxon) for taxon in taxa.values() if taxon.rank != UNRANKED)
+    return {name: ranked.rehome(taxon) for name, taxon in taxa.items()}, problems
+
+
+def _entries_for(taxa: dict[str | Taxon, Taxon], taxonomy: Taxonomy) -> list[Entry]:
+    return [
+        Entry(it, source="the examples")
+        for it in dict.fromkeys(taxa.values())
+        if it not in taxonomy
+    ]
+
+
+def _sort_out(
+    lesson: Lesson,
+    named: Sequence[LabelledPhoto],
+    taxa: dict[str | Taxon, Taxon],
+    cache: Cache,
+    named_by: str,
+) -> list[str]:
+    """Fill in the new, repeated and failed examples. Returns the photos under two names."""
+    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    clashes: dict[str, str] = {}
+    for labelled in named:
+        photo, taxon = labelled.photo, taxa.get(_key(labelled))
+        if taxon is None:
+            continue
+        try:
+            if photo.problem:
+                raise UnusablePhotoError(photo.problem)
+            frame = content_digest(photo.file, cache).hex()[:32]
+        except UnusablePhotoError as error:
+            lesson.failed.append(f"{photo.path}: {error}")
+            continue
+        box = json.dumps(photo.box and astuple(photo.box))
+        key = hashlib.sha256(f"{frame} {box}".encode()).hexdigest()[:16]
+        name = names.tidy(labelled.name)
+        holder = lesson.old if key in lesson.old else lesson.new
+        if (earlier := holder.get(key)) is None or (
+            earlier.taxon != taxon and earlier.taxon.contains(taxon)
+        ):
+            side = earlier.side if earlier else 0
+            holder[key] = Example(key, frame, photo, taxon, name, named_by, now, side)
+        elif taxon.contains(earlier.taxon):
+            lesson.repeated += 1
+        else:
+            fix = f"run `cladewise forget` on example {key}" if key in lesson.old else "remove one"
+            clashes[key] = (
+                f"one photo has two names: {earlier.taxon.name} ({earlier.photo.path}) and "
+                f"{taxon.name} ({labelled.source or photo.path}); {fix}"
+            )
+    for key in clashes:
+        lesson.new.pop(key, None)
+    return list(clashes.values())

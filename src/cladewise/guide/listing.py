@@ -1,0 +1,129 @@
+"""Turn what a user points at (folders, photos, tables, box files) into a list of photos."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cladewise.formats.cells import DateOrder
+from cladewise.formats.coco import read_coco
+from cladewise.formats.megadetector import is_megadetector, read_megadetector
+from cladewise.formats.photo_table import read_photo_table
+from cladewise.formats.table import TABLE_SUFFIXES
+from cladewise.formats.text import read_json
+from cladewise.photos.find import find_photos
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Photo
+
+PathLike = str | os.PathLike[str]
+
+
+def list_photos(
+    sources: PathLike | Iterable[PathLike],
+    *,
+    images: PathLike | None = None,
+    min_detection: float | None = None,
+    date_order: DateOrder | None = None,
+) -> Listing:
+    """The photos and boxes in folders, photo files, tables, and COCO or MegaDetector files.
+
+    `images` is the folder of a box file's frames. `min_detection` is the least score of a
+    MegaDetector box. `date_order` settles dates such as 01/02/2024 in a table.
+    """
+    paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else list(map(Path, sources))
+    listings = {
+        path: _folder(path)
+        if path.is_dir()
+        else _file(path, False, images, min_detection, date_order)
+        for path in paths
+    }
+    shown = [{entry.photo.path for entry in listing.entries} for listing in listings.values()]
+    # Every camera card has an IMG_0001.JPG. Where paths would clash, they say whose they are.
+    clash = len(set().union(*shown)) < sum(map(len, shown))
+    entries = tuple(
+        replace(entry, photo=replace(entry.photo, path=Path(entry.photo.file).as_posix()))
+        if clash
+        else entry
+        for listing in listings.values()
+        for entry in listing.entries
+    )
+    notes = tuple(note for listing in listings.values() for note in listing.notes)
+    return _not_empty(Listing(entries, notes), paths)
+
+
+def list_examples(
+    source: Path,
+    is_taxon: Callable[[str], bool],
+    images: PathLike | None,
+    date_order: DateOrder | None,
+) -> Listing:
+    """Named photos from a table or box file, or from a folder with a sub-folder for each taxon."""
+    if not source.is_dir():
+        return _not_empty(_file(source, True, images, None, date_order), [source])
+    listing = _not_empty(_folder(source), [source])
+    names: dict[tuple[str, ...], str] = {}
+    entries = []
+    for entry in listing.entries:
+        folders = Path(entry.photo.path).parts[:-1]
+        if folders not in names:
+            # Folders may nest either way: Carabidae/Carabus goryi, or Carabus goryi/dorsal.
+            names[folders] = next(filter(is_taxon, reversed(folders)), "".join(folders[:1]))
+        entries.append(LabelledPhoto(entry.photo, names[folders], entry.photo.file))
+    return Listing(tuple(entries), listing.notes)
+
+
+def _folder(folder: Path) -> Listing:
+    found = find_photos(folder)
+    problems = dict.fromkeys(found.files) | found.unreadable
+    photos = (
+        Photo(str(file), file.relative_to(folder).as_posix(), problem=problem)
+        for file, problem in problems.items()
+    )
+    return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), tuple(found.notes()))
+
+
+def _file(
+    path: Path,
+    named: bool,
+    images: PathLike | None,
+    min_detection: float | None,
+    date_order: DateOrder | None,
+) -> Listing:
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise CladewiseError(f"{path} does not exist. Check the path.")
+    if suffix in PHOTO_SUFFIXES:
+        return Listing((LabelledPhoto(Photo(str(path), path.as_posix()), "", str(path)),))
+    if suffix in TABLE_SUFFIXES:
+        listing = read_photo_table(path, named=named, date_order=date_order)
+        hint = "Paths must be absolute, or relative to the table."
+    elif suffix == ".json":
+        listing = _boxes(path, Path(images) if images else None, min_detection)
+        hint = "Give their folder with --images, or fetch them with `cladewise download`."
+    else:
+        return Listing((), (f"Skipped {path}: not a photo, a table (csv, tsv, xlsx) or JSON.",))
+    if listing.entries and not any(os.path.isfile(it.photo.file) for it in listing.entries):  # noqa: PTH113
+        first = listing.entries[0]
+        raise CladewiseError(
+            f"None of the photos in {path} was found. The first ({first.source}) was sought at "
+            f"{first.photo.file}. {hint}"
+        )
+    return listing
+
+
+def _boxes(path: Path, images: Path | None, min_detection: float | None) -> Listing:
+    document = read_json(path)
+    if not isinstance(document, dict) or "images" not in document:
+        raise CladewiseError(f"{path} has no 'images' list. Give a COCO or MegaDetector file.")
+    if is_megadetector(document):
+        return read_megadetector(document, path, images, min_detection)
+    return read_coco(document, path, images)
+
+
+def _not_empty(listing: Listing, paths: Sequence[Path]) -> Listing:
+    if not listing.entries:
+        where = ", ".join(map(str, paths)) or "an empty list"
+        raise CladewiseError(
+            " ".join((f"Found no photos in {where}.", *listing.notes, "Check the path."))
+        )
+    return listing

@@ -1,0 +1,248 @@
+"""A guide's file: one SQLite database of plain data. docs/guide-format.md describes it."""
+
+import datetime
+import json
+import secrets
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cladewise.formats.output import replacing
+from cladewise.records.errors import CladewiseError
+from cladewise.records.example import Example
+from cladewise.records.photo import Box, Photo
+from cladewise.records.taxon import Taxon
+from cladewise.taxonomy.tree import Entry
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"Clad")
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE taxonomy (lineage TEXT NOT NULL, common_name TEXT NOT NULL, synonyms TEXT NOT NULL);
+CREATE TABLE examples (
+    id TEXT PRIMARY KEY, frame TEXT NOT NULL, photo TEXT NOT NULL, lineage TEXT NOT NULL,
+    name TEXT NOT NULL, named_by TEXT NOT NULL, named_at TEXT NOT NULL, side REAL NOT NULL
+);
+CREATE TABLE pixels (example TEXT, crop INTEGER, jpeg BLOB NOT NULL, PRIMARY KEY (example, crop));
+CREATE TABLE views (
+    example TEXT, fingerprint TEXT, numbers BLOB NOT NULL, PRIMARY KEY (fingerprint, example)
+);
+CREATE TABLE heads (name TEXT PRIMARY KEY, arrays BLOB NOT NULL);
+"""
+
+Views = dict[str, NDArray[np.float16]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`weights` is the encoder's SHA-256, known once something is taught. `revision` is new after
+    every change. The recipe was checked when there were `checked_examples` examples."""
+
+    encoder: str
+    context: bool
+    weights: str = ""
+    recipe: str = "full"
+    recipe_reason: str = ""
+    checked_examples: int = 0
+    held_out: int = 0
+    held_out_right: int = 0
+    revision: str = field(default_factory=lambda: secrets.token_hex(16))
+
+
+@dataclass(frozen=True)
+class Change:
+    """A guide's whole new state, but for the pixels and views that it has already."""
+
+    settings: Settings
+    entries: Iterable[Entry]
+    examples: Iterable[Example]
+    new_pixels: Iterable[tuple[str, int, bytes]]
+    new_views: Mapping[str, Views]
+    heads: Mapping[str, bytes]
+
+
+class ChangedMeanwhileError(CladewiseError):
+    """Another command changed the guide after this one read it."""
+
+
+def create_store(path: Path, settings: Settings) -> None:
+    if path.exists():
+        raise CladewiseError(f"{path} exists already. Open it, or choose another name.")
+    with replacing(path) as partial, closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(_SCHEMA)
+        _write_settings(database, settings)
+        database.commit()
+        partial.write_bytes(database.serialize())
+
+
+class Store:
+    """The guide as it was when this was made. Each read is short, so no lock is held for long."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        _check_header(path)
+        with self._transaction() as database:
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT_VERSION:
+                raise CladewiseError(
+                    f"{path} is a guide of format {version}, from a newer Cladewise; this one "
+                    f"reads up to format {FORMAT_VERSION}. Upgrade Cladewise."
+                )
+            self.settings = _read_settings(database)
+
+    def entries(self) -> list[Entry]:
+        with self._unchanged() as database:
+            return [
+                Entry(_taxon(lineage), common_name, tuple(json.loads(synonyms)), str(self.path))
+                for lineage, common_name, synonyms in database.execute("SELECT * FROM taxonomy")
+            ]
+
+    def examples(self) -> list[Example]:
+        with self._unchanged() as database:
+            rows = database.execute("SELECT * FROM examples ORDER BY id")
+            return [
+                Example(key, frame, _photo(photo), _taxon(lineage), *rest)
+                for key, frame, photo, lineage, *rest in rows
+            ]
+
+    def taught_taxa(self) -> list[Taxon]:
+        with self._unchanged() as database:
+            rows = database.execute("SELECT DISTINCT lineage FROM examples")
+            return sorted(_taxon(lineage) for (lineage,) in rows)
+
+    def sides(self) -> list[float]:
+        with self._unchanged() as database:
+            return [float(side) for (side,) in database.execute("SELECT side FROM examples")]
+
+    def pixels(self, example: str) -> list[bytes]:
+        query = "SELECT jpeg FROM pixels WHERE example = ? ORDER BY crop"
+        with self._unchanged() as database:
+            return [jpeg for (jpeg,) in database.execute(query, (example,))]
+
+    def views(self, fingerprint: str) -> Views:
+        """Each example's views, flattened."""
+        query = "SELECT example, numbers FROM views WHERE fingerprint = ?"
+        with self._unchanged() as database:
+            rows = database.execute(query, (fingerprint,))
+            return {example: np.frombuffer(numbers, "<f2") for example, numbers in rows}
+
+    def head(self, name: str) -> bytes | None:
+        with self._unchanged() as database:
+            row = database.execute("SELECT arrays FROM heads WHERE name = ?", (name,)).fetchone()
+            return bytes(row[0]) if row else None
+
+    def check_writable(self) -> None:
+        with self._unchanged("IMMEDIATE") as database:
+            _write_settings(database, self.settings)
+            database.rollback()
+
+    def apply(self, change: Change) -> None:
+        """All of the change or none of it, even if the power fails."""
+        with self._unchanged("IMMEDIATE") as database:
+            for table in ("taxonomy", "examples", "heads"):
+                database.execute(f"DELETE FROM {table}")
+            _write_settings(database, change.settings)
+            entries = dict.fromkeys(
+                (json.dumps(it.taxon.lineage), it.common_name, json.dumps(it.synonyms))
+                for it in change.entries
+            )
+            database.executemany("INSERT INTO taxonomy VALUES (?, ?, ?)", entries)
+            examples = map(_example_row, change.examples)
+            database.executemany("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", examples)
+            database.executemany("REPLACE INTO pixels VALUES (?, ?, ?)", change.new_pixels)
+            for fingerprint, views in change.new_views.items():
+                rows = ((key, fingerprint, it.tobytes()) for key, it in views.items())
+                database.executemany("REPLACE INTO views VALUES (?, ?, ?)", rows)
+            database.executemany("INSERT INTO heads VALUES (?, ?)", change.heads.items())
+            for table in ("pixels", "views"):
+                database.execute(
+                    f"DELETE FROM {table} WHERE example NOT IN (SELECT id FROM examples)"
+                )
+
+    @contextmanager
+    def _unchanged(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+        with self._transaction(lock) as database:
+            if _read_settings(database).revision != self.settings.revision:
+                raise ChangedMeanwhileError(
+                    f"Another command changed {self.path} meanwhile. Run this one again."
+                )
+            yield database
+
+    @contextmanager
+    def _transaction(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=120, isolation_level=None)) as database:
+                database.execute("PRAGMA trusted_schema = OFF")
+                database.execute(f"BEGIN {lock}")
+                yield database
+                database.commit()
+        except sqlite3.OperationalError as error:
+            raise CladewiseError(
+                f"Cannot use the guide {self.path}: {error}. It is unchanged. Check that there "
+                "is room and permission, and that no other program holds it."
+            ) from None
+        except (sqlite3.DatabaseError, ValueError, TypeError, KeyError) as error:
+            raise damaged(self.path, error) from None
+
+
+def damaged(path: Path, cause: object) -> CladewiseError:
+    return CladewiseError(f"The guide {path} is damaged ({cause}). Restore a copy, or teach anew.")
+
+
+def _check_header(path: Path) -> None:
+    """Look before SQLite does, since it would turn an empty file into a database."""
+    if not path.exists():
+        raise CladewiseError(f"There is no guide at {path}. Make one with `cladewise teach`.")
+    try:
+        with path.open("rb") as file:
+            header = file.read(72)
+    except OSError as error:
+        raise CladewiseError(f"Cannot read the guide {path}: {error.strerror}.") from None
+    if (
+        not header.startswith(b"SQLite format 3\0")
+        or int.from_bytes(header[68:]) != _APPLICATION_ID
+    ):
+        raise CladewiseError(
+            f"{path} is not a Cladewise guide, so it was left alone. Choose another path."
+        )
+
+
+def _read_settings(database: sqlite3.Connection) -> Settings:
+    rows = database.execute("SELECT name, value FROM settings")
+    return Settings(**{name: json.loads(value) for name, value in rows})
+
+
+def _write_settings(database: sqlite3.Connection, settings: Settings) -> None:
+    rows = ((name, json.dumps(value)) for name, value in asdict(settings).items())
+    database.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
+
+
+def _taxon(lineage: str) -> Taxon:
+    return Taxon(tuple((str(rank), str(name)) for rank, name in json.loads(lineage)))
+
+
+def _example_row(example: Example) -> tuple[Any, ...]:
+    # Where the original lay is of no use on another computer, and is nobody else's business.
+    photo = asdict(example.photo) | {"file": None, "problem": None}
+    known = {name: value for name, value in photo.items() if value is not None}
+    described = (json.dumps(known, default=str), json.dumps(example.taxon.lineage))
+    naming = (example.name, example.named_by, example.named_at)
+    return (example.id, example.frame, *described, *naming, example.side)
+
+
+def _photo(text: str) -> Photo:
+    fields = json.loads(text)
+    if box := fields.get("box"):
+        fields["box"] = Box(**box | {"frame": box["frame"] and tuple(box["frame"])})
+    if date := fields.get("date"):
+        fields["date"] = datetime.date.fromisoformat(date)
+    return Photo(file="", **fields)

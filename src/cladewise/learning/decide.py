@@ -1,0 +1,103 @@
+"""Turn probabilities into answers, and say why each stopped where it did."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.head import Beliefs
+from cladewise.learning.nearest import Nearest
+from cladewise.learning.tree import Tree
+from cladewise.records.identification import Guess
+from cladewise.records.taxon import Taxon
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    taxon: Taxon
+    confidence: float
+    reason: str
+    guesses: tuple[Guess, ...]
+
+
+class Decider:
+    """Answers with the deepest node that reaches `confidence` or, with `nearest`, with the taxon of
+    least expected distance. `among` limits that to a list, and takes every photo to be taught."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        name_of: Callable[[Taxon], str],
+        confidence: float,
+        top: int,
+        nearest: bool = False,
+        among: Sequence[Taxon] | None = None,
+    ) -> None:
+        self._tree, self._confidence, self._top = tree, confidence, min(top, len(tree.taxa))
+        self._names = [name_of(taxon) for taxon in tree.taxa]
+        self.may_abstain = among is None
+        self._nearest = Nearest(tree, among or tree.nodes) if nearest else None
+
+    def decide(self, beliefs: Beliefs) -> list[Decision]:
+        tree = self._tree
+        beliefs = beliefs if self.may_abstain else beliefs.among_taught()
+        own = beliefs.on_nodes(tree)
+        below = np.minimum(tree.sum_up(own), 1)
+        below[:, 0] = 1
+        if self._nearest:
+            chosen = self._nearest.choose(below)
+            taxa = [self._nearest.candidates[it] for it in chosen]
+            nodes = self._nearest.anchors[chosen]
+        else:
+            nodes = np.where(below >= self._confidence, 2 * tree.depths + below, -1).argmax(axis=1)
+            taxa = [tree.nodes[it] for it in nodes]
+        decisions = []
+        for row, ranking in enumerate(self._rankings(beliefs.scores)):
+            node, taxon, strange = nodes[row], taxa[row], beliefs.strange[row]
+            confidence = below[row, node] if taxon == tree.nodes[node] else 0
+            if not taxon.lineage:
+                confidence = 1 - below[row, tree.children[0]].max()
+            reason = (
+                "least expected distance on the tree"
+                if self._nearest
+                else self._reason(node, own[row], below[row], strange)
+            )
+            guesses = tuple(
+                Guess(tree.taxa[it], self._names[it], float(beliefs.taught[row, it]))
+                for it in ranking
+            )
+            decisions.append(Decision(taxon, float(confidence), reason, guesses))
+        return decisions
+
+    def _rankings(self, scores: Floats) -> Ints:
+        best = np.argpartition(-scores, self._top - 1, axis=1)[:, : self._top]
+        order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
+        return np.take_along_axis(best, order, axis=1)
+
+    def _reason(self, node: int, own: Floats, below: Floats, strange: float) -> str:
+        tree = self._tree
+        taxon, children = tree.nodes[node], tree.children[node]
+        if not children:
+            return "confident" if taxon.rank == "species" else "nothing finer was taught"
+        first, *rest = sorted(children, key=below.__getitem__, reverse=True)
+        likeliest = f"{tree.nodes[first].name} ({_rounded_down(below[first])})"
+        # The cause is the largest of the rivals to the likeliest child.
+        rival = below[rest[0]] if rest else 0
+        untaught = own[node] - (strange if node == 0 else 0)
+        outside = 1 - below[node] if node else strange
+        if outside > max(rival, untaught):
+            cause = "too much doubt outside this group" if node else "unlike the examples"
+            return f"{cause}; likeliest is {likeliest}"
+        if rival >= untaught:
+            return (
+                f"torn between {likeliest} and {tree.nodes[rest[0]].name} ({_rounded_down(rival)})"
+            )
+        where = f" in {taxon.name}" if node else ""
+        kind = "some other taxon" if node in tree.taught else "an untaught taxon"
+        return f"may be {kind}{where} ({_rounded_down(untaught)}); likeliest is {likeliest}"
+
+
+def _rounded_down(probability: float) -> str:
+    """So that 0.799 does not seem to have reached 0.8."""
+    return f"{int(probability * 100) / 100:.2f}"

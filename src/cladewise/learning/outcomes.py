@@ -1,0 +1,104 @@
+"""Probabilities for each taught taxon and for "an untaught taxon" at each fork of the tree.
+
+Without the second kind, a genus with one taught species could never outscore that species.
+A taxon's logit is its score times a sharpness. A fork's logit is linear in the best and the mean
+score below it and in the log of their number, with terms shared by all forks and terms by level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.optimise import cross_entropy, minimise
+from cladewise.learning.tree import Tree, range_maxima, range_sums
+from cladewise.records.taxon import RANKS
+
+# The share of photos that the probabilities expect to show an untaught taxon.
+UNTAUGHT_SHARE = 0.2
+_LEVELS, _TERMS = 4, 4
+PARAMETER_COUNT = 1 + (1 + _LEVELS) * _TERMS
+# Scores are cosines. In tenths, every parameter is of the order of 1.
+_SCORE_UNIT = 0.1
+SPREAD = np.array([1.0, *[2.0, 0.7, 0.7, 0.3], *[1.0, 0.3, 0.3, 0.3] * _LEVELS])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`scores` is (photos, taxa) and `terms` is (terms, photos, forks). `offsets` (photos, taxa +
+    forks) is -inf for an outcome that is not on offer. `levels` (forks, 1 + levels) is 0 or 1."""
+
+    scores: Floats
+    terms: Floats
+    offsets: Floats
+    levels: Floats
+
+    def logits(self, parameters: Floats) -> Floats:
+        parameters = parameters.astype(np.float32)
+        by_fork = self.levels @ parameters[1:].reshape(-1, _TERMS)
+        forks = np.einsum("tpf,ft->pf", self.terms, by_fork)
+        logits: Floats = np.hstack([parameters[0] * self.scores, forks]) + self.offsets
+        return logits
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Evidence with known outcomes, numbered taxa first and forks after."""
+
+    evidence: Evidence
+    targets: Ints
+    weights: Floats
+
+
+class Outcomes:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        ranks = [tree.nodes[fork].rank for fork in tree.forks]
+        levels = [_level(rank) if at else _LEVELS - 1 for at, rank in enumerate(ranks)]
+        by_level = np.eye(_LEVELS)[np.array(levels, dtype=int)]
+        self._levels = np.column_stack([np.ones(len(levels)), by_level]).astype(np.float32)
+
+    def evidence(self, scores: Floats, known: Floats | None = None) -> Evidence:
+        """`known` (photos, taxa) is 0 for a taxon that is to count as untaught, else 1."""
+        starts, stops = self._tree.fork_starts, self._tree.fork_stops
+        scores = scores / np.float32(_SCORE_UNIT)
+        known = np.ones((1, scores.shape[1]), np.float32) if known is None else known
+        counts = range_sums(known, starts, stops)
+        terms = np.ones((_TERMS, len(scores), len(starts)), np.float32)
+        terms[1] = range_maxima(np.where(known, scores, -100), starts, stops)
+        terms[2] = range_sums(scores * known, starts, stops) / np.maximum(counts, 1)
+        terms[3] = np.log(np.maximum(counts, 1))
+        offsets = np.where(np.hstack([known, counts]), np.float32(0), np.float32(-np.inf))
+        return Evidence(scores, terms, offsets, self._levels)
+
+    def trials(self, scores: Floats, known: Floats, labels: Ints, weights: Floats) -> Trials:
+        """A photo whose taxon is not known belongs to the deepest fork above it that has others."""
+        tree, rows = self._tree, np.arange(len(labels))
+        evidence = self.evidence(scores, known)
+        is_above = (tree.fork_starts <= labels[:, None]) & (labels[:, None] < tree.fork_stops)
+        is_above &= np.isfinite(evidence.offsets[:, len(tree.taxa) :])
+        forks = (is_above * np.arange(len(tree.forks))).max(axis=1)
+        targets = np.where(known[rows, labels], labels, len(tree.taxa) + forks)
+        return Trials(evidence, targets, weights.astype(np.float32))
+
+
+def fit_outcomes(batches: Sequence[Trials], prior: Floats, spread: Floats = SPREAD) -> Floats:
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        total, gradient = 0.0, np.zeros(len(parameters))
+        for batch in batches:
+            evidence, taxon_count = batch.evidence, batch.evidence.scores.shape[1]
+            value, errors = cross_entropy(evidence.logits(parameters), batch.targets, batch.weights)
+            total += value
+            gradient[0] += np.einsum("pt,pt->p", errors[:, :taxon_count], evidence.scores).sum()
+            by_fork = np.einsum("pf,tpf->ft", errors[:, taxon_count:], evidence.terms)
+            gradient[1:] += (evidence.levels.T @ by_fork).ravel()
+        return total, gradient
+
+    return minimise(loss, prior, spread)
+
+
+def _level(rank: str) -> int:
+    """0 for a genus, 1 for a family, 2 above that. The last level is for the topmost fork."""
+    depth = RANKS.index(rank) if rank in RANKS else 0
+    return (depth < RANKS.index("subtribe")) + (depth < RANKS.index("superfamily"))

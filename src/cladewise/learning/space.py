@@ -1,0 +1,79 @@
+"""A space in which the differences between taxa stand out from those within them.
+
+Pose and background swamp the signal of a species, so each view is whitened by the examples'
+variation around their own taxon's mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.learning.arrays import Floats, Ints, lengths, unit
+
+# Chosen on base and validation species; docs/method.md has the evidence.
+RIDGE = 0.2
+SIGNAL_SHARE = 0.5
+_USUAL_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Space:
+    """`centres` is (views, width); `whiteners` is (views, width, width)."""
+
+    centres: Floats
+    whiteners: Floats
+
+    def place(self, views: Floats) -> tuple[Floats, Floats]:
+        """For views (photos, views, width): directions of that shape, and distances from the
+        centre (photos, views)."""
+        directions = np.empty(views.shape, np.float32)
+        for view, (centre, whitener) in enumerate(zip(self.centres, self.whiteners, strict=True)):
+            directions[:, view] = (unit(views[:, view]) - centre) @ whitener
+        distances = lengths(directions)
+        directions /= distances[..., None]
+        return directions, distances
+
+
+def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Floats]:
+    """The space, and each taxon's prototype in it (taxa, views, width); zero if it has none."""
+    from scipy.linalg import lapack
+
+    counts = np.bincount(labels, minlength=taxon_count)
+    present = np.count_nonzero(counts)
+    _, view_count, width = views.shape
+    centres = np.empty((view_count, width), np.float32)
+    whiteners = np.empty((view_count, width, width), np.float32)
+    prototypes = np.empty((taxon_count, view_count, width), np.float32)
+    for view in range(view_count):
+        vectors = unit(views[:, view])
+        means = taxon_means(vectors, labels, taxon_count)
+        # Stopping short of the mean leaves a direction for a guide of one or two taxa.
+        centres[view] = means.sum(axis=0) / (present + 1)
+        residuals = vectors - means[labels]
+        scatter = (residuals.T @ residuals).astype(np.float64)
+        # Examples that are near copies of each other say nothing about variation.
+        scatter /= max(np.trace(scatter), 1e-3) / width
+        ridge = RIDGE * min(1, (width / max(1, len(labels) - present)) ** 0.5)
+        lower = np.linalg.cholesky(scatter + ridge * np.eye(width))
+        whiteners[view] = lapack.dtrtri(lower, lower=1)[0].T
+        prototypes[:, view] = unit((means - centres[view]) @ whiteners[view])
+    prototypes *= _size_correction(counts)[:, None, None]
+    return Space(centres, whiteners), prototypes
+
+
+def taxon_means(vectors: Floats, labels: Ints, taxon_count: int) -> Floats:
+    from scipy.sparse import csr_array
+
+    share = (1 / np.bincount(labels, minlength=taxon_count)[labels]).astype(np.float32)
+    averaging = csr_array((share, (labels, np.arange(len(labels)))), (taxon_count, len(labels)))
+    means: Floats = averaging @ vectors
+    return means
+
+
+def _size_correction(counts: Ints) -> Floats:
+    """A mean of few examples is noisy, so its cosines run low and large taxa would win by size."""
+
+    def length_of_mean(count: Ints | int) -> Floats:
+        return np.sqrt(SIGNAL_SHARE + (1 - SIGNAL_SHARE) / np.maximum(count, 1))
+
+    return (counts > 0) * length_of_mean(counts) / length_of_mean(_USUAL_EXAMPLES)

@@ -1,0 +1,47 @@
+"""The answer for one photo, with its evidence."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cladewise.records.photo import Photo
+from cladewise.records.taxon import Taxon
+
+DEFAULT_CONFIDENCE = 0.8
+
+Status = Literal["identified", "unknown", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    """A taught taxon and its probability. `name` tells it from any homonym: "Morus (Plantae)"."""
+
+    taxon: Taxon
+    name: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Identification:
+    """`taxon` is the answer: None if the photo failed, and the root if it is Unknown.
+
+    `confidence` is the probability that the answer is the true taxon or an ancestor of it; for
+    Unknown, that the photo lies outside the likeliest group. `guesses` are the likeliest taught
+    taxa, best first. `reason` says why the answer stopped where it did.
+    """
+
+    photo: Photo
+    taxon: Taxon | None
+    confidence: float | None
+    reason: str
+    guesses: tuple[Guess, ...] = ()
+    common_name: str = ""
+
+    @property
+    def status(self) -> Status:
+        if self.taxon is None:
+            return "failed"
+        return "identified" if self.taxon.lineage else "unknown"
+
+    @property
+    def best_guess(self) -> Guess | None:
+        return self.guesses[0] if self.guesses else None
