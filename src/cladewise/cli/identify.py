@@ -1,7 +1,8 @@
 """`cladewise identify`."""
 
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,7 +16,8 @@ def identify(
     photos: Annotated[
         list[str],
         typer.Argument(
-            help="Folders, photos, tables with a path column, COCO or MegaDetector files."
+            help="Folders, photos, tables with a path column, COCO or MegaDetector files. "
+            "All but the last two may be s3:// URLs."
         ),
     ],
     guide: options.GuideOption,
@@ -35,8 +37,11 @@ def identify(
         typer.Option(metavar="FILE", help="The names that --decide nearest may answer with."),
     ] = None,
     output_format: Annotated[
-        Literal["csv", "fathomnet"],
-        typer.Option("--format", help="fathomnet writes annotation_id,concept_name."),
+        Literal["csv", "parquet", "fathomnet"],
+        typer.Option(
+            "--format",
+            help="parquet writes a folder of parts; fathomnet writes annotation_id,concept_name.",
+        ),
     ] = "csv",
     images: options.Images = None,
     min_detection: Annotated[
@@ -51,46 +56,62 @@ def identify(
     ] = None,
     speed: options.Speed = "auto",
     device: options.Device = "cpu",
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work."),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Name each photo down to the deepest rank that can be trusted. Run it again to resume."""
     from cladewise import Guide, list_photos
     from cladewise.cli.summary import Summary
     from cladewise.cli.terminal import progress
-    from cladewise.formats import results, submission
+    from cladewise.formats import parquet, results, submission
 
     if as_json and output is None:
         raise CladewiseError("--json prints the summary, so the results need an --output file.")
+    if output_format == "parquet" and output is None:
+        raise CladewiseError("--format parquet writes a folder. Name it with --output.")
+    if output and output.parts[:1] in (("s3:",), ("file:",)):
+        raise CladewiseError("--output cannot be a URL. Give a path, and copy the results later.")
     summary = Summary()
-    with progress() as update:
-        opened = Guide.open(guide, encoder=encoder, device=device)
+    with progress() as update, ExitStack() as stack:
+        if cluster is None:
+            opened = Guide.open(guide, encoder=encoder, device=device)
+        else:
+            from cladewise.cluster.client import identifying
+
+            opened = Guide.open(guide)
         listing = list_photos(
             photos, images=images, min_detection=min_detection, date_order=date_order
         )
         listed = [entry.photo for entry in listing.entries]
         about = opened.info()
         if output:
-            results.check_output(output)
+            (parquet if output_format == "parquet" else results).check_output(output)
         categories = {taught.taxon: taught.taught_as for taught in about.taxa}
         is_submission = output_format == "fathomnet"
         if is_submission:
             submission.check_annotations(listed)
-        answers = opened.identify_each(
-            listing,
-            confidence=confidence,
-            top=top,
-            decide=decide,
-            among=among or (list(categories) if is_submission and decide == "nearest" else None),
-            speed=speed,
-            progress=update,
-        )
-        counted = summary.counting(answers)
-        if is_submission:
-            rows = submission.submission_rows(counted, categories, best_guess=decide != "nearest")
+        choices = among or (list(categories) if is_submission and decide == "nearest" else None)
+        asked: dict[str, Any] = {"confidence": confidence, "top": top, "speed": speed}
+        asked |= {"decide": decide, "among": choices}
+        if cluster is None:
+            answers = opened.identify_each(listing, progress=update, **asked)
         else:
-            columns = results.result_columns(listed, min(top, len(about.taxa)))
-            rows = results.result_rows(counted, columns)
-        results.write_rows(rows, output)
+            run = identifying(
+                cluster, opened, listed, asked, encoder=encoder, device=device, progress=update
+            )
+            answers = stack.enter_context(run)
+        counted = summary.counting(answers)
+        columns = results.result_columns(listed, min(top, len(about.taxa)))
+        if output and output_format == "parquet":
+            parquet.write_parts(counted, columns, output)
+        elif is_submission:
+            rows = submission.submission_rows(counted, categories, best_guess=decide != "nearest")
+            results.write_rows(rows, output)
+        else:
+            results.write_rows(results.result_rows(counted, columns), output)
     summary.show(listing.notes, about, output, as_json)
     if summary.failed:
         raise typer.Exit(SOME_FAILED)

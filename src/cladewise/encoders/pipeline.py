@@ -12,6 +12,7 @@ from cladewise.encoders.cache import Cache, file_key, key_of
 from cladewise.encoders.processor import core_count
 from cladewise.photos.crop import Crop, pixel_copy
 from cladewise.photos.decode import Frame, UnusablePhotoError, decode, read_photo
+from cladewise.photos.remote import is_url, read_url
 
 _FRAMES_AHEAD_PER_CORE = 8
 
@@ -34,7 +35,7 @@ class CopyMaker:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`source` is a file's path, or a photo's bytes."""
+    """`source` is a file's path or URL, or a photo's bytes."""
 
     source: str | bytes
     crops: tuple[Crop, ...]
@@ -137,5 +138,8 @@ class _Job:
     def _read(self) -> bytes:
         if self._data is None:
             source = self._source
-            self._data = source if isinstance(source, bytes) else read_photo(source)
+            if isinstance(source, bytes):
+                self._data = source
+            else:
+                self._data = read_url(source) if is_url(source) else read_photo(source)
         return self._data

@@ -8,6 +8,7 @@ from typing import Any
 
 # Each stream holds its own activations, and beyond this many the memory bus is the limit.
 _MOST_STREAMS = 16
+_core_limit = _MOST_STREAMS
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,13 @@ class Processor:
 
 def core_count() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, _MOST_STREAMS)
+    return min(allowed or 1, _core_limit)
+
+
+def limit_cores(share: int) -> None:
+    """Keep this process to its share of a machine. It applies to encoders loaded afterwards."""
+    global _core_limit
+    _core_limit = min(share, _MOST_STREAMS)
 
 
 @functools.cache

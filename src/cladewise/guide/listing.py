@@ -1,9 +1,10 @@
 """Turn what a user points at (folders, photos, tables, box files) into a list of photos."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cladewise.formats.cells import DateOrder
 from cladewise.formats.coco import read_coco
@@ -11,7 +12,9 @@ from cladewise.formats.megadetector import is_megadetector, read_megadetector
 from cladewise.formats.photo_table import read_photo_table
 from cladewise.formats.table import TABLE_SUFFIXES
 from cladewise.formats.text import read_json
+from cladewise.photos.decode import UnusablePhotoError
 from cladewise.photos.find import find_photos
+from cladewise.photos.remote import find_remote_photos, is_folder, is_url, read_url
 from cladewise.records.errors import CladewiseError
 from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Photo
 
@@ -28,11 +31,15 @@ def list_photos(
     """The photos and boxes in folders, photo files, tables, and COCO or MegaDetector files.
 
     `images` is the folder of a box file's frames. `min_detection` is the least score of a
-    MegaDetector box. `date_order` settles dates such as 01/02/2024 in a table.
+    MegaDetector box. `date_order` settles dates such as 01/02/2024 in a table. Folders,
+    photos, tables and the paths in tables may be s3:// URLs.
     """
-    paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else list(map(Path, sources))
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths = [it if isinstance(it, str) and is_url(it) else Path(it) for it in given]
     listings = {
-        path: _folder(path)
+        path: _remote(path, date_order)
+        if isinstance(path, str)
+        else _folder(path)
         if path.is_dir()
         else _file(path, False, images, min_detection, date_order)
         for path in paths
@@ -41,7 +48,7 @@ def list_photos(
     # Every camera card has an IMG_0001.JPG. Where paths would clash, they say whose they are.
     clash = len(set().union(*shown)) < sum(map(len, shown))
     entries = tuple(
-        replace(entry, photo=replace(entry.photo, path=Path(entry.photo.file).as_posix()))
+        replace(entry, photo=replace(entry.photo, path=_in_full(entry.photo.file)))
         if clash
         else entry
         for listing in listings.values()
@@ -72,6 +79,44 @@ def list_examples(
     return Listing(tuple(entries), listing.notes)
 
 
+def _in_full(file: str) -> str:
+    return file if is_url(file) else Path(file).as_posix()
+
+
+def _remote(url: str, date_order: DateOrder | None) -> Listing:
+    suffix = PurePosixPath(url).suffix.lower()
+    if is_folder(url):
+        paths, notes = find_remote_photos(url)
+        photos = (Photo(f"{url.rstrip('/')}/{path}", path) for path in paths)
+        return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), tuple(notes))
+    if suffix in PHOTO_SUFFIXES:
+        return Listing((LabelledPhoto(Photo(url, url), "", url),))
+    if suffix not in TABLE_SUFFIXES:
+        return Listing((), (f"Skipped {url}: not a photo or a table (csv, tsv, xlsx).",))
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, f"table{suffix}")
+        try:
+            copy.write_bytes(read_url(url))
+            listing = read_photo_table(copy, named=False, date_order=date_order)
+        except UnusablePhotoError as error:
+            raise CladewiseError(f"{url}: {error}. Check the table.") from None
+        except CladewiseError as error:
+            raise CladewiseError(str(error).replace(str(copy), url)) from None
+    return _with_urls(listing, url.rpartition("/")[0])
+
+
+def _with_urls(table: Listing, folder_url: str | None = None) -> Listing:
+    """A table's photos with URLs kept as written, and relative paths put below `folder_url`."""
+
+    def located(entry: LabelledPhoto) -> LabelledPhoto:
+        file = entry.photo.path
+        if folder_url and not is_url(file) and not Path(file).is_absolute():
+            file = f"{folder_url}/" + file.replace("\\", "/").removeprefix("./")
+        return replace(entry, photo=replace(entry.photo, file=file)) if is_url(file) else entry
+
+    return replace(table, entries=tuple(map(located, table.entries)))
+
+
 def _folder(folder: Path) -> Listing:
     found = find_photos(folder)
     problems = dict.fromkeys(found.files) | found.unreadable
@@ -96,13 +141,15 @@ def _file(
         return Listing((LabelledPhoto(Photo(str(path), path.as_posix()), "", str(path)),))
     if suffix in TABLE_SUFFIXES:
         listing = read_photo_table(path, named=named, date_order=date_order)
+        listing = listing if named else _with_urls(listing)
         hint = "Paths must be absolute, or relative to the table."
     elif suffix == ".json":
         listing = _boxes(path, Path(images) if images else None, min_detection)
         hint = "Give their folder with --images, or fetch them with `cladewise download`."
     else:
         return Listing((), (f"Skipped {path}: not a photo, a table (csv, tsv, xlsx) or JSON.",))
-    if listing.entries and not any(os.path.isfile(it.photo.file) for it in listing.entries):  # noqa: PTH113
+    files = (entry.photo.file for entry in listing.entries)
+    if listing.entries and not any(is_url(it) or os.path.isfile(it) for it in files):  # noqa: PTH113
         first = listing.entries[0]
         raise CladewiseError(
             f"None of the photos in {path} was found. The first ({first.source}) was sought at "
@@ -120,7 +167,7 @@ def _boxes(path: Path, images: Path | None, min_detection: float | None) -> List
     return read_coco(document, path, images)
 
 
-def _not_empty(listing: Listing, paths: Sequence[Path]) -> Listing:
+def _not_empty(listing: Listing, paths: Sequence[Path | str]) -> Listing:
     if not listing.entries:
         where = ", ".join(map(str, paths)) or "an empty list"
         raise CladewiseError(

@@ -1,0 +1,120 @@
+"""Keep a bounded number of batches on the cluster, and give their answers back in order.
+
+Dask runs a lost batch again, and each batch is collected once, so no row is lost or repeated.
+"""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+from distributed import KilledWorker, wait
+
+from cladewise.cluster.worker import identify_batch
+from cladewise.photos.remote import is_url
+from cladewise.records.errors import CladewiseError
+from cladewise.records.identification import Identification
+from cladewise.records.photo import Photo
+
+_log = logging.getLogger(__name__)
+MOST_PER_BATCH = 256
+# Enough that the other workers stay busy while the oldest batch is late.
+BATCHES_PER_THREAD = 4
+_MOST_BATCHES = 4096
+_SECONDS_BETWEEN_COUNTS = 2
+
+
+def for_workers(photo: Photo) -> Photo:
+    """The photo with a path that does not depend on the working folder."""
+    if is_url(photo.file):
+        return photo
+    return replace(photo, file=os.path.join(os.getcwd(), photo.file))  # noqa: PTH109, PTH118
+
+
+def answers_in_order(
+    client: Any, plugin_name: str, photos: Sequence[Photo], address: str
+) -> Generator[Identification, None, None]:
+    pending: deque[tuple[Sequence[Photo], Any]] = deque()
+    threads, sent = _ThreadCount(client), 0
+    try:
+        while pending or sent < len(photos):
+            room = min(BATCHES_PER_THREAD * max(threads.now(), 1), _MOST_BATCHES)
+            size = max(1, min(len(photos) // room, MOST_PER_BATCH))
+            while sent < len(photos) and len(pending) < room:
+                batch = photos[sent : sent + size]
+                future = client.submit(
+                    identify_batch,
+                    plugin_name,
+                    _Parcel(batch),
+                    key=f"{plugin_name}-{sent}",
+                    priority=-sent,
+                    retries=2,
+                )
+                pending.append((batch, future))
+                sent += len(batch)
+            if _is_done(client, pending[0][1]):
+                yield from _collect(*pending.popleft())
+    except Exception as error:  # A client that has lost its scheduler raises plain exceptions.
+        if client.status == "running" and not isinstance(error, CancelledError | OSError):
+            raise
+        raise CladewiseError(
+            f"The cluster at {address} broke off the run ({error}). Check the logs of the "
+            "scheduler and the workers, and run the command again."
+        ) from None
+    finally:
+        for _, future in pending:
+            future.release()
+
+
+class _Parcel(Sequence[Photo]):
+    """A batch that Dask passes on whole. It would search a list's every field for tasks."""
+
+    def __init__(self, photos: Sequence[Photo]) -> None:
+        self._photos = [for_workers(photo) for photo in photos]
+
+    def __len__(self) -> int:
+        return len(self._photos)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._photos[at]
+
+
+class _ThreadCount:
+    """The workers' threads in all, which change as workers come and go."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._count, self._due = client, -1, 0.0
+
+    def now(self) -> int:
+        if monotonic() >= self._due:
+            before, self._count = self._count, sum(self._client.nthreads().values())
+            self._due = monotonic() + _SECONDS_BETWEEN_COUNTS
+            if before and not self._count:
+                _log.warning("The cluster has no workers. Waiting for one to join.")
+        return self._count
+
+
+def _is_done(client: Any, future: Any) -> bool:
+    try:
+        with client.as_current():
+            wait([future], timeout=_SECONDS_BETWEEN_COUNTS)
+    except TimeoutError:
+        return False
+    return True
+
+
+def _collect(batch: Sequence[Photo], future: Any) -> list[Identification]:
+    try:
+        answers = future.result()
+    except KilledWorker:
+        raise CladewiseError(
+            f"Workers died again and again on the photos from {batch[0].path} to "
+            f"{batch[-1].path}. Read the workers' logs; they may need more memory."
+        ) from None
+    finally:
+        future.release()
+    return [replace(it, photo=photo) for photo, it in zip(batch, answers, strict=True)]
