@@ -61,8 +61,9 @@ def answers_in_order(
     except Exception as error:  # A client that has lost its scheduler raises plain exceptions.
         if client.status == "running" and not isinstance(error, CancelledError | OSError):
             raise
+        cause = "work lost or cancelled" if isinstance(error, CancelledError) else error
         raise CladewiseError(
-            f"The cluster at {address} broke off the run ({error}). Check the logs of the "
+            f"The cluster at {address} broke off the run ({cause}). Check the logs of the "
             "scheduler and the workers, and run the command again."
         ) from None
     finally:

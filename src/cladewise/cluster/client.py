@@ -1,5 +1,7 @@
 """The client's side of a run: check it, connect, send the guide, and clear up afterwards."""
 
+import asyncio
+import logging
 import os
 import secrets
 import sqlite3
@@ -66,7 +68,13 @@ def _snapshot(path: Path) -> bytes:
         raise CladewiseError(f"Cannot read {path}: {error}. Try again.") from None
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Closing a client that is trying to reconnect logs a long and harmless traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 def _connect(address: str) -> Any:
+    logging.getLogger("distributed.client").addFilter(_is_news)
     try:
         if not address.strip():
             raise ValueError("the address is empty")
