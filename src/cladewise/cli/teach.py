@@ -49,9 +49,13 @@ def teach(
     is_new = not guide.exists()
     with progress() as update:
         if is_new:
-            opened = Guide.create(guide, encoder=encoder, context=context, device=device)
-        else:
-            opened = Guide.open(guide, encoder=encoder, device=device)
+            try:
+                Guide.create(guide, encoder=encoder, context=context, device=device)
+            except CladewiseError:
+                if not guide.exists():
+                    raise
+                is_new = False  # Another command has just made it.
+        opened = Guide.open(guide, encoder=encoder, device=device)
         if context and not opened.info().context:
             raise CladewiseError(f"{guide} was started without --context. Teach a new guide.")
         try:
@@ -66,7 +70,7 @@ def teach(
             )
         except BaseException:
             if is_new and not opened.examples():
-                guide.unlink()
+                guide.unlink(missing_ok=True)
             raise
     say(*lesson.notes)
     report("Left out:", lesson.failed)

@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from cladewise.formats.table import Row
@@ -44,8 +44,41 @@ def dates(
     rows: Sequence[Row], column: str, order: DateOrder | None = None
 ) -> list[datetime.date | None]:
     """A column's dates. Whether day or month comes first is settled by the whole column."""
-    order = order or _evident_order(rows, column)
+    order = order or evident_order(row[column] for row in rows)
     return [_date(row, column, order) for row in rows]
+
+
+def evident_order(texts: Iterable[str]) -> DateOrder | None:
+    """Whether day or month comes first, if any of the dates shows it."""
+    for text in texts:
+        if (match := _YEAR_LAST.match(text)) and max(int(match[1]), int(match[2])) > 12:
+            return "dmy" if int(match[1]) > 12 else "mdy"
+    return None
+
+
+def parse_date(text: str, order: DateOrder | None) -> datetime.date | None:
+    if not text or text.startswith("0000") or _WITHOUT_DAY.fullmatch(text):
+        return None
+    if len(text) == 5 and text.isdecimal():
+        return _SPREADSHEET_EPOCH + datetime.timedelta(days=int(text))
+    try:
+        if match := _YEAR_FIRST.match(text):
+            return datetime.date(int(match[1]), int(match[3]), int(match[4]))
+        if match := _YEAR_LAST.match(text):
+            if order is None and int(match[1]) != int(match[2]):
+                raise CladewiseError(
+                    f"'{text}' could be day first or month first. "
+                    "Add --date-order dmy or --date-order mdy."
+                )
+            day, month = (match[2], match[1]) if order == "mdy" else (match[1], match[2])
+            return datetime.date(_year(match[3]), int(month), int(day))
+        if match := _DAY_AND_MONTH_NAME.search(text.lower()):
+            return datetime.date(_year(match[3]), _MONTHS.index(match[2][:3]) + 1, int(match[1]))
+        if match := _MONTH_NAME_AND_DAY.search(text.lower()):
+            return datetime.date(int(match[3]), _MONTHS.index(match[1][:3]) + 1, int(match[2]))
+    except ValueError:
+        pass
+    raise CladewiseError(f"'{text}' is not a date. Write it as 2024-05-20.")
 
 
 def _to_float(text: str) -> float:
@@ -68,37 +101,11 @@ def _degrees(row: Row, column: str, hemispheres: str, limit: int) -> float | Non
     return -abs(value) if hemispheres[1] in (text[0], text[-1]) else value
 
 
-def _evident_order(rows: Sequence[Row], column: str) -> DateOrder | None:
-    for row in rows:
-        if (match := _YEAR_LAST.match(row[column])) and max(int(match[1]), int(match[2])) > 12:
-            return "dmy" if int(match[1]) > 12 else "mdy"
-    return None
-
-
 def _date(row: Row, column: str, order: DateOrder | None) -> datetime.date | None:
-    text = row[column]
-    if not text or text.startswith("0000") or _WITHOUT_DAY.fullmatch(text):
-        return None
-    if len(text) == 5 and text.isdecimal():
-        return _SPREADSHEET_EPOCH + datetime.timedelta(days=int(text))
     try:
-        if match := _YEAR_FIRST.match(text):
-            return datetime.date(int(match[1]), int(match[3]), int(match[4]))
-        if match := _YEAR_LAST.match(text):
-            if order is None and int(match[1]) != int(match[2]):
-                raise CladewiseError(
-                    f"{row.place}: '{text}' could be day first or month first. "
-                    "Add --date-order dmy or --date-order mdy."
-                )
-            day, month = (match[2], match[1]) if order == "mdy" else (match[1], match[2])
-            return datetime.date(_year(match[3]), int(month), int(day))
-        if match := _DAY_AND_MONTH_NAME.search(text.lower()):
-            return datetime.date(_year(match[3]), _MONTHS.index(match[2][:3]) + 1, int(match[1]))
-        if match := _MONTH_NAME_AND_DAY.search(text.lower()):
-            return datetime.date(int(match[3]), _MONTHS.index(match[1][:3]) + 1, int(match[2]))
-    except ValueError:
-        pass
-    raise CladewiseError(f"{row.place}: '{text}' is not a date. Write it as 2024-05-20.")
+        return parse_date(row[column], order)
+    except CladewiseError as error:
+        raise CladewiseError(f"{row.place}: {error}") from None
 
 
 def _year(digits: str) -> int:

@@ -1,20 +1,20 @@
 """COCO files: plain, Camera Traps and iNaturalist 2021."""
 
 import datetime
-import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cladewise.formats import json_fields
+from cladewise.formats import cells, json_fields
 from cladewise.formats.paths import locate
 from cladewise.records.errors import CladewiseError
 from cladewise.records.photo import PHOTO_SUFFIXES, Box, LabelledPhoto, Listing, Photo
 from cladewise.records.taxon import MAIN_RANKS, Taxon
+from cladewise.taxonomy import names
 
 _Object = dict[str, Any]
-_NOT_ORGANISMS = frozenset({"human", "person", "people", "vehicle", "car"})
+PEOPLE_AND_VEHICLES = frozenset({"human", "person", "people", "vehicle", "car"})
 _EMPTY = frozenset({"empty", "blank"})
 
 
@@ -30,11 +30,12 @@ def read_coco(document: _Object, path: Path, images: Path | None = None) -> List
     by_frame: dict[str, list[_Object]] = defaultdict(list)
     annotations = json_fields.objects(document, "annotations", str(path))
     for annotation in annotations:
-        frame_id, category_id = str(annotation.get("image_id")), annotation.get("category_id")
+        frame_id = json_fields.identifier(annotation.get("image_id"))
+        category_id = json_fields.identifier(annotation.get("category_id"))
         place = f"{path}, annotation {annotation.get('id')}"
-        if frame_id not in frames:
+        if frame_id is None or frame_id not in frames:
             raise CladewiseError(f"{place}: there is no image {frame_id}. Add it to 'images'.")
-        if category_id is not None and str(category_id) not in categories:
+        if category_id is not None and category_id not in categories:
             raise CladewiseError(
                 f"{place}: there is no category {category_id}. Add it to 'categories'."
             )
@@ -42,22 +43,25 @@ def read_coco(document: _Object, path: Path, images: Path | None = None) -> List
     has_boxes = any(it.get("bbox") or it.get("bbox_relative") for it in annotations)
     entries = []
     left_out: Counter[str] = Counter()
+    file_names = {str(frame.get("file_name")) for frame in frames.values()}
+    date_order = cells.evident_order(map(_written_date, frames.values()))
     for frame_id, frame in frames.items():
-        photo = _photo(frame_id, frame, folders)
+        photo = _photo(frame_id, frame, folders, file_names, date_order)
         if frame_id not in by_frame and has_boxes:
             left_out["frame(s) without a box"] += 1
         elif frame_id not in by_frame:
             entries.append(LabelledPhoto(photo, "", f"{path}, image {frame_id}"))
         for annotation in by_frame.get(frame_id, ()):
-            category = categories.get(str(annotation.get("category_id")), {})
+            category_id = json_fields.identifier(annotation.get("category_id"))
+            category = categories.get(category_id or "", {})
             name = str(category.get("name") or "").strip()
-            if name.casefold() in _NOT_ORGANISMS:
+            if name.casefold() in PEOPLE_AND_VEHICLES:
                 left_out["annotation(s) of people or vehicles"] += 1
             elif name.casefold() in _EMPTY:
                 left_out["frame(s) marked empty"] += 1
             else:
                 place = f"{path}, annotation {annotation.get('id')}"
-                annotation_id = None if annotation.get("id") is None else str(annotation["id"])
+                annotation_id = json_fields.identifier(annotation.get("id"))
                 part = replace(
                     photo, box=_box(annotation, frame, place), annotation_id=annotation_id
                 )
@@ -69,7 +73,8 @@ def read_coco(document: _Object, path: Path, images: Path | None = None) -> List
 def _by_id(document: _Object, key: str, path: Path) -> dict[str, _Object]:
     entries: dict[str, _Object] = {}
     for position, entry in enumerate(json_fields.objects(document, key, str(path)), 1):
-        if entry.get("id") is None or entries.setdefault(str(entry["id"]), entry) != entry:
+        its_id = json_fields.identifier(entry.get("id"))
+        if its_id is None or entries.setdefault(its_id, entry) != entry:
             raise CladewiseError(
                 f"{path}: entry {position} of '{key}' has a missing or repeated id. "
                 "Give each entry its own."
@@ -77,16 +82,18 @@ def _by_id(document: _Object, key: str, path: Path) -> dict[str, _Object]:
     return entries
 
 
-def _photo(frame_id: str, frame: _Object, folders: tuple[Path, ...]) -> Photo:
+def _photo(
+    frame_id: str,
+    frame: _Object,
+    folders: tuple[Path, ...],
+    file_names: set[str],
+    date_order: cells.DateOrder | None,
+) -> Photo:
     name = str(frame.get("file_name") or frame_id)
     # FathomNet's own downloader ignores file_name and saves <image id>.<extension>.
-    spellings = [
-        name,
-        *(
-            f"{frame_id}{suffix}"
-            for suffix in (PurePosixPath(name).suffix, *sorted(PHOTO_SUFFIXES))
-        ),
-    ]
+    by_id = (f"{frame_id}{it}" for it in (PurePosixPath(name).suffix, *sorted(PHOTO_SUFFIXES)))
+    # Where frames are numbered files, that could be another frame.
+    spellings = [name, *(it for it in by_id if it not in file_names)]
     file = next(filter(None, (locate(it, *folders) for it in spellings)), folders[0] / name)
     latitude, longitude = (json_fields.number(frame.get(key)) for key in ("latitude", "longitude"))
     is_placed = (
@@ -99,20 +106,23 @@ def _photo(frame_id: str, frame: _Object, folders: tuple[Path, ...]) -> Photo:
     return Photo(
         file=str(file),
         path=name,
-        site=None if frame.get("location") is None else str(frame["location"]),
+        site=json_fields.identifier(frame.get("location")),
         latitude=latitude if is_placed else None,
         longitude=longitude if is_placed else None,
-        date=_date(frame.get("date") or frame.get("datetime") or frame.get("date_captured")),
-        group=None if frame.get("seq_id") is None else str(frame["seq_id"]),
+        date=_date(frame, date_order),
+        group=json_fields.identifier(frame.get("seq_id")),
     )
 
 
-def _date(value: object) -> datetime.date | None:
-    match = re.match(r"(\d{4})[-:/](\d\d)[-:/](\d\d)", str(value))
+def _written_date(frame: _Object) -> str:
+    return str(frame.get("date") or frame.get("datetime") or frame.get("date_captured") or "")
+
+
+def _date(frame: _Object, order: cells.DateOrder | None) -> datetime.date | None:
     try:
-        return datetime.date(int(match[1]), int(match[2]), int(match[3])) if match else None
-    except ValueError:
-        return None
+        return cells.parse_date(_written_date(frame), order)
+    except CladewiseError:
+        return None  # Exporters fill this field with anything, and nobody can edit it by hand.
 
 
 def _box(annotation: _Object, frame: _Object, place: str) -> Box | None:
@@ -127,9 +137,14 @@ def _box(annotation: _Object, frame: _Object, place: str) -> Box | None:
 
 
 def _lineage(category: _Object) -> Taxon | None:
-    names = {rank: str(category.get(rank) or "").strip() for rank in MAIN_RANKS}
-    if names["genus"] and (epithet := category.get("specific_epithet") or names["species"]):
-        is_binomial = str(epithet).startswith(f"{names['genus']} ")
-        names["species"] = str(epithet) if is_binomial else f"{names['genus']} {epithet}"
-    lineage = tuple((rank, name) for rank, name in names.items() if name)
-    return Taxon(lineage) if lineage else None
+    steps = {rank: str(category.get(rank) or "").strip() for rank in MAIN_RANKS}
+    if steps["genus"] and (epithet := category.get("specific_epithet") or steps["species"]):
+        is_binomial = str(epithet).startswith(f"{steps['genus']} ")
+        steps["species"] = str(epithet) if is_binomial else f"{steps['genus']} {epithet}"
+    if not any(steps.values()):
+        return None
+    # Without this, species that list only their higher ranks would be pooled into those.
+    implied = names.implied_taxon(str(category.get("name") or ""))
+    if not steps["species"] and implied.rank == "species":
+        steps["species"] = implied.name
+    return Taxon(tuple((rank, name) for rank, name in steps.items() if name))

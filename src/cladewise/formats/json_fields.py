@@ -23,6 +23,13 @@ def number(value: Any) -> float | None:
         return None
 
 
+def identifier(value: Any) -> str | None:
+    """An id as text. Data frames write 10 as 10.0 once a column has had a gap."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return None if value is None else str(value)
+
+
 def box(value: Any, frame: tuple[float, float] | None, place: str) -> Box:
     numbers = [number(part) for part in value] if isinstance(value, list) else []
     sides = [part for part in numbers if part is not None]

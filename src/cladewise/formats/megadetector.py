@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cladewise.formats import json_fields
+from cladewise.formats.coco import PEOPLE_AND_VEHICLES
 from cladewise.formats.paths import locate
 from cladewise.records.errors import CladewiseError
 from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Photo
@@ -54,9 +55,12 @@ def read_megadetector(
             score = json_fields.number(detection.get("conf"))
             if score is None:
                 raise CladewiseError(f"{place}: a detection has no 'conf'. Export the file again.")
+            kind = kinds.get(json_fields.identifier(detection.get("category")) or "")
             if score < threshold:
                 left_out[f"box(es) scoring under {threshold:g}"] += 1
-            elif str(kinds.get(str(detection.get("category")))).casefold() != "animal":
+            elif kind is None:
+                left_out["box(es) of a category that the file does not list"] += 1
+            elif str(kind).casefold() in PEOPLE_AND_VEHICLES:
                 left_out["box(es) of people or vehicles"] += 1
             else:
                 box = json_fields.box(detection.get("bbox"), (1, 1), place)
@@ -77,5 +81,5 @@ def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:
 def _top_name(detection: dict[str, Any], names: dict[str, Any]) -> str:
     match detection.get("classifications"):
         case [[category, _], *_]:
-            return str(names.get(str(category), ""))
+            return str(names.get(json_fields.identifier(category) or "", ""))
     return ""

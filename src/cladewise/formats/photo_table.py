@@ -7,6 +7,7 @@ from cladewise.formats.name_list import NAME_HEADERS
 from cladewise.formats.paths import locate
 from cladewise.formats.table import Row, read_table
 from cladewise.records.photo import LabelledPhoto, Listing, Photo
+from cladewise.taxonomy import names
 
 _COLUMNS = {
     "path": (
@@ -47,5 +48,4 @@ def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | N
 def _name(row: Row) -> str:
     """The row's name, which some people spread over a genus and a species column."""
     name = row["scientific_name"]
-    is_epithet = name[:1].islower() and not name.startswith(row["genus"].lower())
-    return f"{row['genus']} {name}".strip() if is_epithet or not name else name
+    return names.with_genus(row["genus"], name) if name else row["genus"]

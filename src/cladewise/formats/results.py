@@ -1,6 +1,7 @@
 """Results as a CSV table."""
 
 import csv
+import re
 import shutil
 import sys
 import tempfile
@@ -19,6 +20,10 @@ COLUMNS = (
     "best_guess_confidence", "reason", "common_name",
 )  # fmt: skip
 _BOX_COLUMNS = ("annotation_id", "box_left", "box_top", "box_width", "box_height")
+_OWN_HEADER = re.compile(
+    rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
+    rf"|{','.join(SUBMISSION_COLUMNS)}"
+)
 
 Cell = str | float | None
 
@@ -57,16 +62,12 @@ def result_rows(answers: Iterable[Identification], columns: Sequence[str]) -> It
 
 def check_output(path: Path) -> None:
     """Refuse a path that cannot be written or that holds anything but earlier results."""
-    headers = tuple(",".join(it).encode() for it in (COLUMNS[:5], SUBMISSION_COLUMNS))
     try:
-        if path.exists():
-            with path.open("rb") as file:
-                start = file.read(64)
-            if start and not start.startswith(headers):
-                raise CladewiseError(
-                    f"{path} exists and is not a Cladewise result, so it was left alone. "
-                    "Choose another --output."
-                )
+        if path.exists() and not (path.is_file() and _is_replaceable(path)):
+            raise CladewiseError(
+                f"{path} exists and is not a Cladewise result, so it was left alone. "
+                "Choose another --output."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
@@ -80,13 +81,24 @@ def write_rows(rows: Iterable[list[str]], path: Path | None) -> None:
     with tempfile.SpooledTemporaryFile(
         32 * 1024**2, "w+", encoding="utf-8", errors="backslashreplace", newline=""
     ) as spool:
-        csv.writer(spool, lineterminator="\n").writerows(rows)
+        plain = csv.writer(spool, lineterminator="\n")
+        quoted = csv.writer(spool, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row in rows:
+            # Older Pythons leave a carriage return unquoted, which would split the row.
+            (quoted if "\r" in "".join(row) else plain).writerow(row)
         spool.seek(0)
         if path is None:
             sys.stdout.buffer.writelines(line.encode() for line in spool)
             return
         with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             shutil.copyfileobj(spool, file)
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Results to which somebody has added a column are that person's work now."""
+    with path.open("rb") as file:
+        header = file.readline(1024**2).decode(errors="replace")
+    return not header or bool(_OWN_HEADER.fullmatch(header.rstrip("\r\n")))
 
 
 def _cell(value: Cell) -> str:

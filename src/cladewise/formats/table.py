@@ -63,12 +63,7 @@ def read_table(
     The header is the row near the top that has every `required` column and the most others.
     With `keep_others`, further columns are kept under their headers as written.
     """
-    candidates = [
-        (lines, line, cells, found)
-        for lines in _readings(path)
-        for line, cells in _first_rows(lines)
-        if (found := _find_columns(cells, columns)) and all(name in found for name in required)
-    ]
+    candidates = [it for it in _headers(path, columns) if all(name in it[3] for name in required)]
     if not candidates:
         wanted = " and ".join(required) or f"any of {', '.join(list(columns)[:8])}"
         raise CladewiseError(
@@ -101,6 +96,11 @@ def read_table(
     return Table(tuple(found), rows)
 
 
+def has_header(path: Path, columns: Mapping[str, Sequence[str]]) -> bool:
+    """Whether a row near the top names any of the `columns`."""
+    return any(_headers(path, columns))
+
+
 def read_cells(path: Path) -> list[tuple[int, list[str]]]:
     """The line number and cells of each row of a file without a header, such as a list."""
     lines = max(
@@ -115,6 +115,16 @@ def _clean(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell.strip("\u200b\ufeff"))
     return "" if cell in _MISSING else cell
+
+
+def _headers(
+    path: Path, columns: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[Callable[[], _Lines], int, list[str], dict[str, int]]]:
+    """Each row that could be the header: its reading, line, cells and the columns found."""
+    for lines in _readings(path):
+        for line, cells in _first_rows(lines):
+            if found := _find_columns(cells, columns):
+                yield lines, line, cells, found
 
 
 def _find_columns(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
@@ -167,7 +177,8 @@ def _split(text: str, separator: str, path: Path) -> _Lines:
             # An unclosed quote would swallow the rows after it without a word.
             if reader.line_num > line and text.count('"', start, position) % 2:
                 raise csv.Error("a quotation mark is never closed")
-            yield line, cells
+            if not (cells and cells[0].startswith("```")):  # A fence, copied with the table.
+                yield line, cells
             line, start = reader.line_num + 1, position
     except csv.Error as error:
         raise CladewiseError(f"{path}, line {line}: {error}. Check the row's quotes.") from None

@@ -50,10 +50,11 @@ def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
     }
     synonyms = [*re.split(r"[|;]", row["synonyms"]), row["folder"]]
     if species := steps.pop("species", "") or row["epithet"]:
-        if species[0].islower() and "genus" in steps:
-            is_binomial = species.casefold().startswith(f"{steps['genus'].casefold()} ")
-            species = species.capitalize() if is_binomial else f"{steps['genus']} {species}"
-        _add_species(steps, species)
+        # A bare "sp." or "sp. 3" belongs to the lowest group that the row names.
+        whole = f"{next(reversed(steps.values()), '')} {species}"
+        if "genus" not in steps and (names.is_open(whole) or names.morphospecies(whole)):
+            species = whole
+        _add_species(steps, names.with_genus(steps.get("genus", ""), species))
     if own := names.tidy(row["name"]):
         _add_own_name(steps, own, row["rank"].casefold())
         synonyms.append(own)
@@ -70,11 +71,16 @@ def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
 
 
 def _add_species(steps: dict[str, str], written: str) -> None:
+    if names.is_open(written) or names.morphospecies(written):
+        rank, group = names.implied_taxon(written).lineage[0]
+        if names.name_key(group) not in map(names.name_key, steps.values()):
+            steps.setdefault(rank, group)
+        if not names.is_open(written):
+            steps["species"] = names.canonical(written)
+        return
     genus = names.genus_of(written)
     # Where the genus column disagrees, the species column holds a common name: keep it whole.
-    is_scientific = names.morphospecies(written) or (
-        genus and steps.setdefault("genus", genus) == genus
-    )
+    is_scientific = genus and steps.setdefault("genus", genus) == genus
     name = names.canonical(written) if is_scientific else written
     if name != steps.get("genus"):
         steps["species"] = name

@@ -8,7 +8,10 @@ from cladewise.encoders.pipeline import content_digest
 from cladewise.photos.decode import UnusablePhotoError
 from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
+from cladewise.records.photo import PHOTO_SUFFIXES
 from cladewise.taxonomy.tree import Taxonomy, UnknownNameError
+
+_HOW_TO_LIST = "`cladewise info GUIDE --examples` lists them."
 
 
 def examples_meant(
@@ -23,13 +26,15 @@ def examples_meant(
             choices = [f"{it.id}  {it.taxon.name}" for it in found]
             raise CladewiseError(bulleted(f"Several examples are '{target}'. Give an id:", choices))
         return found
+    # Read as a name, a mistyped Alpha_rubra_03.jpg would take its whole species with it.
+    if Path(target).suffix.lower() in PHOTO_SUFFIXES:
+        raise CladewiseError(f"'{target}' is not an example of this guide. {_HOW_TO_LIST}")
     try:
         taxon = taxonomy.resolve(target)
     except UnknownNameError:
         close = "".join(f" Did you mean '{name}'?" for name in taxonomy.suggestions(target)[:1])
         raise CladewiseError(
-            f"'{target}' is neither an example nor a taxon of this guide.{close} "
-            "`cladewise info GUIDE --examples` lists them."
+            f"'{target}' is neither an example nor a taxon of this guide.{close} {_HOW_TO_LIST}"
         ) from None
     within = [it for it in examples if taxon.contains(it.taxon)]
     if not within:

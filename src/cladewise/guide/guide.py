@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from cladewise.encoders.encoder import checked_checkpoint, weights_digest
+from cladewise.encoders.runtime import check_device
 from cladewise.encoders.weights import DEFAULT_ENCODER, portable_name
 from cladewise.formats.cells import DateOrder
 from cladewise.formats.name_list import read_names
@@ -74,6 +75,7 @@ class Guide:
 
         With `context`, a box is also seen at 3 and 5 times its size, and in its whole frame.
         """
+        check_device(device)
         create_store(Path(path), Settings(portable_name(encoder or DEFAULT_ENCODER), context))
         return cls(Path(path), None, device)
 

@@ -14,11 +14,13 @@ from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
 from cladewise.records.photo import LabelledPhoto
 from cladewise.records.taxon import UNRANKED, Taxon
-from cladewise.taxonomy import names
+from cladewise.taxonomy import lineages, names
 from cladewise.taxonomy.tree import Entry, Taxonomy
 
 # Searching for look-alike names is slow, and with this many the table must be the wrong one.
 _MOST_SUGGESTIONS = 50
+# Two species of one genus are less alike than this; a slip of a letter or two is not.
+_MISSPELT_LIKENESS = 0.9
 
 
 @dataclass
@@ -52,17 +54,15 @@ def plan_lesson(
         )
     merged = _merged(stored, table)
     taxa, problems = _resolve(named, merged, may_extend=table is None)
-    taxonomy = Taxonomy([*merged.entries, *_entries_for(taxa, merged)])
+    taxonomy = _extended(merged, taxa.values())
     lesson = Lesson(
         taxonomy, {it.id: replace(it, taxon=taxonomy.rehome(it.taxon)) for it in examples}
     )
     if unnamed := [it.source or it.photo.path for it in labelled if not it.name.strip()]:
         lesson.notes.append(bulleted(f"Skipped {len(unnamed):,} photo(s) without a name:", unnamed))
-    if table is None and (implied := [it.name for it in taxa.values() if it not in merged]):
-        lesson.notes.append(
-            f"{len(implied):,} name(s), such as {implied[0]}, came without a taxonomy table, so "
-            "only a binomial's genus is known. Add --taxonomy for answers at higher ranks."
-        )
+    if table is None:
+        implied = [it.name for key, it in taxa.items() if isinstance(key, str) and it not in merged]
+        lesson.notes += _notes_on_implied(list(dict.fromkeys(implied)), stored)
     taxa = {key: taxonomy.rehome(taxon) for key, taxon in taxa.items()}
     problems += _sort_out(lesson, named, taxa, cache, named_by)
     taught = {
@@ -83,11 +83,37 @@ def plan_lesson(
     return lesson
 
 
+def _notes_on_implied(implied: Sequence[str], stored: Taxonomy) -> list[str]:
+    """Without a table a misspelt name cannot be refused, since it might be a new taxon."""
+    if not implied:
+        return []
+    notes = [
+        f"{len(implied):,} name(s), such as {implied[0]}, came without a taxonomy table, so "
+        "only a binomial's genus is known. Add --taxonomy for answers at higher ranks."
+    ]
+    close = [
+        f"'{name}' is close to '{other}'"
+        for name in implied[:_MOST_SUGGESTIONS]
+        if not names.morphospecies(name)
+        for other in stored.suggestions(name, _MISSPELT_LIKENESS)[:1]
+    ]
+    if close:
+        notes.append(bulleted("Taught as new taxa; `cladewise forget` any misspelt one:", close))
+    return notes
+
+
 def _merged(stored: Taxonomy, table: Taxonomy | None) -> Taxonomy:
-    """Where the new table and the guide disagree on a lineage, the table is right."""
+    """Where the new table and the guide disagree on a lineage, the table is right.
+
+    A rank that the table merely leaves out is no disagreement.
+    """
     if table is None or not len(stored):
         return table or stored
-    kept = (replace(entry, taxon=table.rehome(entry.taxon)) for entry in stored.entries)
+    kept = []
+    for entry in stored.entries:
+        home = table.rehome(entry.taxon)
+        stays = lineages.differ_only_by_gaps(entry.taxon, home)
+        kept.append(entry if stays else replace(entry, taxon=home))
     return Taxonomy([*table.entries, *kept])
 
 
@@ -117,18 +143,24 @@ def _resolve(
             problems.append(f"'{name}' is not in the taxonomy ({where})")
         else:
             taxon = names.implied_taxon(name)
-            taxa[name] = implied.setdefault(names.name_key(taxon.name), taxonomy.rehome(taxon))
-    # A bare "Bombus" is a genus if a binomial beside it says so.
-    ranked = Taxonomy(Entry(taxon) for taxon in taxa.values() if taxon.rank != UNRANKED)
-    return {name: ranked.rehome(taxon) for name, taxon in taxa.items()}, problems
+            home = taxonomy.rehome(taxon)
+            taxon = taxon if _is_unplaced(home.path()[0]) else home
+            taxa[name] = implied.setdefault(names.name_key(taxon.name), taxon)
+    return taxa, problems
 
 
-def _entries_for(taxa: dict[str | Taxon, Taxon], taxonomy: Taxonomy) -> list[Entry]:
-    return [
-        Entry(it, source="the examples")
-        for it in dict.fromkeys(taxa.values())
-        if it not in taxonomy
-    ]
+def _extended(taxonomy: Taxonomy, taxa: Iterable[Taxon]) -> Taxonomy:
+    new = [Entry(it, source="the examples") for it in dict.fromkeys(taxa) if it not in taxonomy]
+    # A bare "Bombus" is a genus once a binomial says so.
+    placed = Taxonomy(it for it in new if not _is_unplaced(it.taxon))
+    return Taxonomy(
+        replace(it, taxon=placed.rehome(it.taxon)) if _is_unplaced(it.taxon) else it
+        for it in (*taxonomy.entries, *new)
+    )
+
+
+def _is_unplaced(taxon: Taxon) -> bool:
+    return taxon.rank == UNRANKED and len(taxon.lineage) == 1
 
 
 def _sort_out(
@@ -141,6 +173,7 @@ def _sort_out(
     """Fill in the new, repeated and failed examples. Returns the photos under two names."""
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     clashes: dict[str, str] = {}
+    refined = set()
     for labelled in named:
         photo, taxon = labelled.photo, taxa.get(_key(labelled))
         if taxon is None:
@@ -161,6 +194,8 @@ def _sort_out(
         ):
             side = earlier.side if earlier else 0
             holder[key] = Example(key, frame, photo, taxon, name, named_by, now, side)
+            if holder is lesson.old:
+                refined.add(key)
         elif taxon.contains(earlier.taxon):
             lesson.repeated += 1
         else:
@@ -169,6 +204,8 @@ def _sort_out(
                 f"one photo has two names: {earlier.taxon.name} ({earlier.photo.path}) and "
                 f"{taxon.name} ({labelled.source or photo.path}); {fix}"
             )
+    if refined:
+        lesson.notes.append(f"{len(refined):,} earlier example(s) now have a more exact name.")
     for key in clashes:
         lesson.new.pop(key, None)
     return list(clashes.values())

@@ -180,11 +180,15 @@ class Store:
     @contextmanager
     def _transaction(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
         try:
+            # SQLite would put an empty file in the place of a guide that has been deleted.
+            self.path.stat()
             with closing(sqlite3.connect(self.path, timeout=120, isolation_level=None)) as database:
                 database.execute("PRAGMA trusted_schema = OFF")
                 database.execute(f"BEGIN {lock}")
                 yield database
                 database.commit()
+        except FileNotFoundError:
+            raise _missing(self.path) from None
         except sqlite3.OperationalError as error:
             raise CladewiseError(
                 f"Cannot use the guide {self.path}: {error}. It is unchanged. Check that there "
@@ -198,10 +202,14 @@ def damaged(path: Path, cause: object) -> CladewiseError:
     return CladewiseError(f"The guide {path} is damaged ({cause}). Restore a copy, or teach anew.")
 
 
+def _missing(path: Path) -> CladewiseError:
+    return CladewiseError(f"There is no guide at {path}. Make one with `cladewise teach`.")
+
+
 def _check_header(path: Path) -> None:
     """Look before SQLite does, since it would turn an empty file into a database."""
     if not path.exists():
-        raise CladewiseError(f"There is no guide at {path}. Make one with `cladewise teach`.")
+        raise _missing(path)
     try:
         with path.open("rb") as file:
             header = file.read(72)

@@ -55,7 +55,7 @@ def read_photo(file: str) -> bytes:
         if status.st_size > MAX_PHOTO_BYTES:
             raise UnusablePhotoError("the file is over the limit of 1 GiB")
         return Path(file).read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):  # No file has a NUL in its name.
         raise UnusablePhotoError("the file does not exist") from None
     except OSError as error:
         raise UnusablePhotoError(f"cannot read the file: {error.strerror}") from None

@@ -38,6 +38,16 @@ def contradictions(taxa: Iterable[Taxon]) -> list[tuple[Taxon, Taxon]]:
     ]
 
 
+def differ_only_by_gaps(first: Taxon, second: Taxon) -> bool:
+    """Whether two lineages are of one taxon, and neither says anything against the other."""
+    ranks = {name: rank for rank, name in first.lineage}
+    return (
+        first.lineage[-1:] == second.lineage[-1:]
+        and _agree(first, second)
+        and all(ranks.get(name, rank) == rank for rank, name in second.lineage)
+    )
+
+
 def in_different_kingdoms(first: Taxon, second: Taxon) -> bool:
     kingdoms = {first.name_at("kingdom"), second.name_at("kingdom")}
     return len(kingdoms) == 2 and None not in kingdoms

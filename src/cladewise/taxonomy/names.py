@@ -22,6 +22,7 @@ _RANK_BY_ENDING = (
 
 def tidy(name: str) -> str:
     """The name with composed accents, spaces for underscores and no stray spaces."""
+    name = name.encode(errors="backslashreplace").decode()  # A folder's name may be any bytes.
     return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
 
 
@@ -58,8 +59,22 @@ def canonical(name: str) -> str:
 
 def genus_of(name: str) -> str | None:
     """The genus of a binomial; None for any other name."""
-    match = None if morphospecies(name) else _BINOMIAL.match(name)
+    match = None if morphospecies(name) or is_open(name) else _BINOMIAL.match(name)
     return match[1] if match else None
+
+
+def is_open(name: str) -> bool:
+    """Whether the name is like "Carabus sp.", which says no more than "Carabus"."""
+    return bool(_OPEN_NAME.match(name))
+
+
+def with_genus(genus: str, species: str) -> str:
+    """The whole name, from a species column that may hold the epithet alone."""
+    if not genus or not species[:1].islower():
+        return species
+    # The space tells "vulpes vulpes" from the epithet "vulpes".
+    is_whole = tidy(species).casefold().startswith(f"{genus.casefold()} ")
+    return species[0].upper() + species[1:] if is_whole else f"{genus} {species}"
 
 
 def implied_taxon(name: str) -> Taxon:
@@ -70,7 +85,7 @@ def implied_taxon(name: str) -> Taxon:
         return _group(parts[0], otherwise="genus").child("species", name)
     if genus := genus_of(name):
         return ROOT.child("genus", genus).child("species", name)
-    return _group(name, otherwise="genus" if _OPEN_NAME.match(written) else UNRANKED)
+    return _group(name, otherwise="genus" if is_open(written) else UNRANKED)
 
 
 def _group(name: str, otherwise: str) -> Taxon:

@@ -89,10 +89,10 @@ class Taxonomy:
         choices = " or ".join(f"'{self.unique_name(taxon)}' for {taxon}" for taxon in found)
         raise AmbiguousNameError(f"'{name}' names {len(found)} taxa; write {choices}")
 
-    def suggestions(self, name: str) -> list[str]:
+    def suggestions(self, name: str, likeness: float = 0.75) -> list[str]:
         """The known names nearest in spelling."""
         key = names.name_key(names.canonical(names.undecorated(name)))
-        close = difflib.get_close_matches(key, [*self._by_name, *self._by_alias], cutoff=0.75)
+        close = difflib.get_close_matches(key, [*self._by_name, *self._by_alias], cutoff=likeness)
         return list(dict.fromkeys(self._named(other)[0].name for other in close))
 
     def unique_name(self, taxon: Taxon) -> str:
@@ -119,9 +119,12 @@ class Taxonomy:
         if taxon in self:
             return taxon
         for node in reversed(taxon.path()):
+            key = names.name_key(node.name)
+            # This checklist may know the taxon itself as a synonym or by its common name.
+            aliases = self._by_alias.get(key, set()) if node == taxon else set()
             homes = [
                 home
-                for home in self._by_name.get(names.name_key(node.name), ())
+                for home in self._by_name.get(key) or aliases
                 if (node.rank in (home.rank, UNRANKED) or len(node.lineage) == 1)
                 and not lineages.in_different_kingdoms(home, node)
             ]

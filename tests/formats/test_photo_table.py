@@ -1,0 +1,108 @@
+import datetime
+
+import pytest
+
+from cladewise import CladewiseError, Photo
+from cladewise.formats.name_list import read_names
+from cladewise.formats.photo_table import read_photo_table
+
+MAY_20 = datetime.date(2024, 5, 20)
+
+
+def entries(path, date_order=None):
+    return read_photo_table(path, named=False, date_order=date_order).entries
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,scientific_name,site,latitude,longitude,date,group\n"
+        "a.jpg,Morus alba,Île,48.9,-3.43,2024-05-20,007\n",
+        "```csv\nFile Name;Species;Location;Lat;Lon;Date;Group\n"
+        "a.jpg;Morus alba;Île;48,9 N;3,43° W;20.05.2024;007\n```\n",
+    ],
+)
+def test_every_column_is_read(written, tmp_path, text):
+    (entry,) = entries(written(text))
+    file = str(tmp_path / "a.jpg")
+    assert entry.name == "Morus alba"
+    assert entry.photo == Photo(file, "a.jpg", None, None, "Île", 48.9, -3.43, MAY_20, "007")
+
+
+@pytest.mark.parametrize(
+    ("cells", "name"),
+    [
+        ("Vulpes,lagopus", "Vulpes lagopus"),
+        ("Vulpes,vulpes", "Vulpes vulpes"),
+        ("Pica,picata", "Pica picata"),
+        ("Vulpes,vulpes vulpes", "Vulpes vulpes"),
+        ("Vulpes,Vulpes vulpes", "Vulpes vulpes"),
+        ("Vulpes,", "Vulpes"),
+        (",fox", "fox"),
+    ],
+)
+def test_a_name_may_be_spread_over_genus_and_species(written, cells, name):
+    assert entries(written(f"path,genus,species\na.jpg,{cells}\n"))[0].name == name
+
+
+def test_backslashes_and_decomposed_accents_find_the_file(written, tmp_path):
+    (tmp_path / "a").mkdir()
+    file = tmp_path / "a" / "e\u0301.jpg"
+    file.touch()
+    (entry,) = entries(written("path\na\\é.jpg\n"))
+    assert file.samefile(entry.photo.file)
+    assert entry.photo.path == "a\\é.jpg"
+
+
+@pytest.mark.parametrize(
+    "date",
+    ["2024:05:20 10:00:00", "20240520", "5/20/24", "20 May 2024", '"May 20, 2024"', "45432"],
+)
+def test_dates_are_read_in_their_usual_spellings(written, date):
+    assert entries(written(f"path,date\na.jpg,{date}\n"))[0].photo.date == MAY_20
+
+
+def test_what_devices_write_for_no_date_and_no_fix_is_unknown(written):
+    photo = entries(written("path,lat,lon,date\na.jpg,0,0,0000:00:00 00:00:00\n"))[0].photo
+    assert (photo.latitude, photo.longitude, photo.date) == (None, None, None)
+
+
+def test_day_or_month_first_is_settled_by_the_column_or_the_user_but_never_guessed(written):
+    text = "path,date\na.jpg,01/02/2024\n"
+    assert entries(written(f"{text}b.jpg,13/02/2024\n"))[0].photo.date.month == 2
+    assert entries(written(text), "mdy")[0].photo.date.month == 1
+    with pytest.raises(CladewiseError, match=r"line 2.*--date-order"):
+        entries(written(text))
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("latitude", "91"), ("latitude", "inf"), ("date", "2024-02-30")]
+)
+def test_an_impossible_value_is_refused_with_its_line(written, column, value):
+    with pytest.raises(CladewiseError, match=f"line 2: .*'{value}'"):
+        entries(written(f"path,{column}\na.jpg,{value}\n"))
+
+
+def test_a_row_without_a_path_is_kept_as_a_problem(written):
+    (entry,) = entries(written("path,species\n,Morus alba\n"))
+    assert entry.photo.problem == "line 2 of the table has no path"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Morus alba\r\n\r\n Aloë vera \r\nMorus alba",
+        "# My plants\nMorus alba\nAloë vera\n",
+        "count;Scientific name\n3;Morus alba\n4;Aloë vera\n",
+        "# Exported: 2025-07-18\ncount,scientific_name\n3,Morus alba\n4,Aloë vera\n",
+        "```csv\nscientific_name,count\nMorus alba,3\nAloë vera,4\n```\n",
+    ],
+)
+def test_a_name_list_is_lines_or_a_column(written, text):
+    assert read_names(written(text)) == ["Morus alba", "Aloë vera"]
+
+
+@pytest.mark.parametrize("text", ["", "scientific_name\n"])
+def test_an_empty_name_list_is_refused(written, text):
+    with pytest.raises(CladewiseError, match="holds no names"):
+        read_names(written(text))
