@@ -9,15 +9,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
+from embedding import with_views
 from photo_sets import SETS_WITH_BASE_SPECIES, PhotoSet, load
 
 from cladewise.learning import outcomes
 from cladewise.learning.blend import Matches, fit_blend
-from cladewise.learning.defaults import SIZES, Defaults, situation
+from cladewise.learning.defaults import SIZES, Defaults, blend_mixture, situation
 from cladewise.learning.fitting import fit_head
 from cladewise.learning.matcher import Matcher
 from cladewise.learning.strangeness import SIGN_COUNT, fit_strangeness
 from cladewise.learning.tree import Tree
+from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.distance import common_ancestor
 
 GUIDES_PER_SITUATION = 18
@@ -44,7 +46,7 @@ def fit_defaults(sets: Sequence[PhotoSet], least_size: int = 1) -> dict[str, Def
     rng = np.random.default_rng(0)
     fitted = {}
     for shot_choices in ((1,), (2, 3, 5, 8)):
-        blend = np.full(sets[0].views.shape[1], 3.0)
+        blend = np.full(2 * sets[0].views.shape[1], 2.0)
         for least, most in reversed(list(zip(SIZES, (*SIZES[1:], 40), strict=True))):
             if least < least_size:
                 break
@@ -57,7 +59,9 @@ def fit_defaults(sets: Sequence[PhotoSet], least_size: int = 1) -> dict[str, Def
             # Small guides are too easy to say much about the blend, so they inherit it.
             if least >= 10:
                 blend = fit_blend([_matches(it) for it in episodes], blend)
-            fitted[situation(episodes[0].labels)] = _fit_situation(episodes, blend, sets, rng)
+            fitted[situation(episodes[0].labels)] = _fit_situation(
+                episodes, blend.reshape(2, -1), sets, rng
+            )
     return fitted
 
 
@@ -85,19 +89,23 @@ def _matches(episode: Episode) -> Matches:
     views = episode.photos.views
     matcher = Matcher.fit(views[episode.examples], episode.labels, len(episode.tree.taxa), False)
     similarities = matcher.similarities(matcher.space.place(views[episode.taught])[0])
+    mixture = blend_mixture(views[episode.examples], episode.labels, most_alike=1).astype(
+        np.float32
+    )
+    similarities = np.concatenate([share * similarities for share in mixture], axis=-1)
     offsets = np.zeros(similarities.shape[:2], np.float32)
     return Matches(similarities, offsets, episode.taught_labels, np.ones(len(offsets), np.float32))
 
 
 def _fit_situation(
     episodes: Sequence[Episode],
-    blend: np.ndarray,
+    blends: np.ndarray,
     sets: Sequence[PhotoSet],
     rng: np.random.Generator,
 ) -> Defaults:
     neutral = np.zeros(outcomes.PARAMETER_COUNT)
-    neutral[0] = blend.sum() / 10
-    start = {situation(episodes[0].labels): Defaults(blend, neutral, np.zeros(SIGN_COUNT))}
+    neutral[0] = blends.sum(axis=1).mean() / 10
+    start = {situation(episodes[0].labels): Defaults(blends, neutral, np.zeros(SIGN_COUNT))}
     trials, signs, outside, weights = [], [], [], []
     for episode in episodes:
         photos, tree = episode.photos, episode.tree
@@ -134,20 +142,18 @@ def _fit_situation(
             evidence = outcomes.Outcomes(tree).evidence(scores)
             trials.append(outcomes.Trials(evidence, targets, weight[rows].astype(np.float32)))
     return Defaults(
-        blend,
+        blends,
         outcomes.fit_outcomes(trials, neutral, 2 * outcomes.SPREAD),
         fit_strangeness(np.vstack(signs), outside, np.concatenate(weights)),
     )
 
 
-def _fork(tree: Tree, truth) -> int:
+def _fork(tree: Tree, truth: Taxon) -> int:
     node = max((common_ancestor(truth, it) for it in tree.taxa), key=lambda it: len(it.lineage))
     return int(np.searchsorted(tree.forks, tree.number[node]))
 
 
 def main() -> None:
-    from embedding import with_views
-
     sets = [with_views(load(name).only("base")) for name in SETS_WITH_BASE_SPECIES]
     lines = [
         f" {json.dumps(key)}: "

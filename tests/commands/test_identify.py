@@ -225,3 +225,10 @@ def test_score_reads_the_results(cli, guide, photos, taxonomy_file, tmp_path):
     done = cli("score", output, "--truth", truth, "--taxonomy", taxonomy_file, "--json")
     scores = json.loads(done.out)
     assert (scores["n"], scores["exact_rate"]) == (6, pytest.approx(5 / 6))
+
+
+def test_results_do_not_replace_a_file_in_the_submission_format(cli, guide, photos, tmp_path):
+    key, text = tmp_path / "answer_key.csv", "annotation_id,concept_name\n1,Alpha rubra\n"
+    key.write_text(text)
+    done = cli("identify", photos, "--guide", guide.path, "--output", key)
+    assert (done.code, key.read_text()) == (2, text)

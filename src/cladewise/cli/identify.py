@@ -87,10 +87,12 @@ def identify(
         )
         listed = [entry.photo for entry in listing.entries]
         about = opened.info()
-        if output:
-            (parquet if output_format == "parquet" else results).check_output(output)
-        categories = {taught.taxon: taught.taught_as for taught in about.taxa}
         is_submission = output_format == "fathomnet"
+        if output and output_format == "parquet":
+            parquet.check_output(output)
+        elif output:
+            results.check_output(output, is_submission)
+        categories = {taught.taxon: taught.taught_as for taught in about.taxa}
         if is_submission:
             submission.check_annotations(listed)
         choices = among or (list(categories) if is_submission and decide == "nearest" else None)

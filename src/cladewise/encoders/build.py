@@ -29,7 +29,9 @@ def _measure_ranges(path: Path, checkpoint: Checkpoint, side: int) -> Floats:
     layers = MeasuringLayers(graph)
     Dinov2(graph, checkpoint, side, layers).views()
     graph.save(side, layers.ranges())
-    low, high, mean = np.stack(list(map(OpenVinoRunner(path, exact=True), patterns(side))), axis=1)
+    low, high, mean = np.stack(
+        list(map(OpenVinoRunner(path, allow_bf16=False), patterns(side))), axis=1
+    )
     for file in path.parent.glob(f"{path.stem}.*"):
         file.unlink()
     return np.stack([low.min(axis=0), high.max(axis=0), mean.mean(axis=0)])

@@ -82,7 +82,9 @@ class Encoder:
     def runner(self) -> Runner:
         with self._loading:
             if self._runner is None and self._device == "cpu":
-                self._runner = OpenVinoRunner(self._graph(), self._exact)
+                # Between int8 products, converting to bf16 and back costs what it saves.
+                allow_bf16 = not (self._exact or self._recipe.int8)
+                self._runner = OpenVinoRunner(self._graph(), allow_bf16)
             elif self._runner is None:
                 self._runner = OnnxRuntimeRunner(self._graph(), self._device)
             return self._runner

@@ -25,9 +25,9 @@ class OpenVinoRunner:
     _first_call = threading.Lock()
     _is_set_up = False
 
-    def __init__(self, graph: Path, exact: bool) -> None:
+    def __init__(self, graph: Path, allow_bf16: bool) -> None:
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if processor().has_bf16 and not exact else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if allow_bf16 and processor().has_bf16 else "f32",
             "NUM_STREAMS": core_count(),
             "INFERENCE_NUM_THREADS": core_count(),
             # Pinned threads would pile up on the same cores when two commands run at once.

@@ -20,10 +20,7 @@ COLUMNS = (
     "best_guess_confidence", "reason", "common_name",
 )  # fmt: skip
 _BOX_COLUMNS = ("annotation_id", "box_left", "box_top", "box_width", "box_height")
-_OWN_HEADER = re.compile(
-    rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
-    rf"|{','.join(SUBMISSION_COLUMNS)}"
-)
+_OWN_HEADER = rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
 
 Cell = str | float | None
 
@@ -60,10 +57,10 @@ def result_rows(answers: Iterable[Identification], columns: Sequence[str]) -> It
         yield [_cell(fields.get(column)) for column in columns]
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, is_submission: bool = False) -> None:
     """Refuse a path that cannot be written or that holds anything but earlier results."""
     try:
-        if path.exists() and not (path.is_file() and _is_replaceable(path)):
+        if path.exists() and not (path.is_file() and _is_replaceable(path, is_submission)):
             raise CladewiseError(
                 f"{path} exists and is not a Cladewise result, so it was left alone. "
                 "Choose another --output."
@@ -94,11 +91,12 @@ def write_rows(rows: Iterable[list[str]], path: Path | None) -> None:
             shutil.copyfileobj(spool, file)
 
 
-def _is_replaceable(path: Path) -> bool:
+def _is_replaceable(path: Path, is_submission: bool) -> bool:
     """Results to which somebody has added a column are that person's work now."""
     with path.open("rb") as file:
         header = file.readline(1024**2).decode(errors="replace")
-    return not header or bool(_OWN_HEADER.fullmatch(header.rstrip("\r\n")))
+    own = ",".join(SUBMISSION_COLUMNS) if is_submission else _OWN_HEADER
+    return not header or bool(re.fullmatch(own, header.rstrip("\r\n")))
 
 
 def _cell(value: Cell) -> str:

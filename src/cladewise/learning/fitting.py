@@ -8,16 +8,18 @@ import numpy as np
 from cladewise.learning import strangeness
 from cladewise.learning.arrays import Floats, Ints, softmax
 from cladewise.learning.blend import Matches, fit_blend
-from cladewise.learning.defaults import Defaults, shipped_defaults, situation
+from cladewise.learning.defaults import Defaults, blend_mixture, shipped_defaults, situation
 from cladewise.learning.folds import HeldOut, hold_out
 from cladewise.learning.head import Head
 from cladewise.learning.matcher import Matcher
-from cladewise.learning.outcomes import UNTAUGHT_SHARE, Outcomes, fit_outcomes
+from cladewise.learning.outcomes import SHARED_OFFSET, UNTAUGHT_SHARE, Outcomes, fit_outcomes
 from cladewise.learning.regression import is_worthwhile
 from cladewise.learning.tree import Tree
 
 # With fewer held-out examples than this, the defaults are the better guess.
 _LEAST_TESTABLE = 10
+# The most that an untaught photo's best guess may get, on average, under the defaults.
+_MOST_FALSE_BELIEF = 0.35
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def fit_head(
     prior = (defaults or shipped_defaults())[situation(labels)]
     regress = is_worthwhile(labels, taxon_count)
     # Views beyond the photo's own (context crops, the regression) have to earn their weight.
-    blend = np.pad(prior.blend, (0, views.shape[1] + regress - len(prior.blend)))
+    blend: Floats = blend_mixture(views, labels) @ prior.blends
+    blend = np.pad(blend, (0, views.shape[1] + regress - len(blend)))
     outcomes, validation = prior.outcomes, None
     held = hold_out(views, labels, groups, taxon_count, regress)
     if held is not None and taxon_count > 1 and len(held.testable) >= _LEAST_TESTABLE:
@@ -60,6 +63,8 @@ def fit_head(
         blend = fit_blend([matches], blend)
         validation = _validation(held, matches, blend)
         outcomes = _calibrate(tree, held, _scores(held, blend), outcomes)
+    elif held is not None and taxon_count > 2:
+        outcomes = _made_cautious(tree, held, _scores(held, blend), outcomes)
     matcher = Matcher.fit(views, labels, taxon_count, bool(regress and blend[-1] > 0))
     arrays = {
         "centres": matcher.space.centres,
@@ -118,3 +123,18 @@ def _calibrate(tree: Tree, held: HeldOut, scores: Floats, prior: Floats) -> Floa
     balance *= UNTAUGHT_SHARE * weights.sum() / max(balance.sum(), 1e-6)
     untaught = outcomes.trials(scores[rows], known[rows], held.labels[rows], balance)
     return fit_outcomes([taught, untaught], prior)
+
+
+def _made_cautious(tree: Tree, held: HeldOut, scores: Floats, prior: Floats) -> Floats:
+    """Even single examples show how easily one taxon passes for another. Where that is easier than
+    the defaults expect, untaught outcomes are raised until it no longer is."""
+    known = held.known.astype(np.float32)
+    known[np.arange(len(known)), held.labels] = 0
+    rows = np.flatnonzero(known.any(axis=1))
+    evidence, outcomes = Outcomes(tree).evidence(scores[rows], known[rows]), prior.copy()
+    for _ in range(40):
+        false_belief = softmax(evidence.logits(outcomes))[:, : len(tree.taxa)].max(axis=1)
+        if false_belief.mean() <= _MOST_FALSE_BELIEF:
+            break
+        outcomes[SHARED_OFFSET] += 0.1
+    return outcomes

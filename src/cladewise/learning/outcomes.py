@@ -19,6 +19,8 @@ from cladewise.records.taxon import RANKS
 UNTAUGHT_SHARE = 0.2
 _LEVELS, _TERMS = 4, 4
 PARAMETER_COUNT = 1 + (1 + _LEVELS) * _TERMS
+# The parameter that is added to every fork's logit.
+SHARED_OFFSET = 1
 # Scores are cosines. In tenths, every parameter is of the order of 1.
 _SCORE_UNIT = 0.1
 SPREAD = np.array([1.0, *[2.0, 0.7, 0.7, 0.3], *[1.0, 0.3, 0.3, 0.3] * _LEVELS])

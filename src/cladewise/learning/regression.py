@@ -6,9 +6,9 @@ from cladewise.learning.arrays import Floats, Ints, softmax
 
 LEAST_MEAN_EXAMPLES = 15
 _BATCH = 256
-_EPOCHS = 8
-_LEAST_STEPS = 200
-_RATE = 4.0
+_EPOCHS = 10
+_LEAST_STEPS = 400
+_RATE = 1.5
 _MOMENTUM = 0.9
 # Trained logits are about this much larger than cosines, beside which they are blended.
 _LOGIT_SCALE = 16

@@ -4,6 +4,7 @@ Pose and background swamp the signal of a species, so each view is whitened by t
 variation around their own taxon's mean.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from cladewise.learning.arrays import Floats, Ints, lengths, unit
 RIDGE = 0.2
 SIGNAL_SHARE = 0.5
 _USUAL_EXAMPLES = 5
+_VIEWS_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Space:
 def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Floats]:
     """The space, and each taxon's prototype in it (taxa, views, width); zero if it has none."""
     from scipy.linalg import lapack
+    from threadpoolctl import threadpool_limits
 
     counts = np.bincount(labels, minlength=taxon_count)
     present = np.count_nonzero(counts)
@@ -44,19 +47,24 @@ def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Flo
     centres = np.empty((view_count, width), np.float32)
     whiteners = np.empty((view_count, width, width), np.float32)
     prototypes = np.empty((taxon_count, view_count, width), np.float32)
-    for view in range(view_count):
+    ridge = RIDGE * min(1, (width / max(1, len(labels) - present)) ** 0.5)
+
+    def fit_view(view: int) -> None:
         vectors = unit(views[:, view])
         means = taxon_means(vectors, labels, taxon_count)
         # Stopping short of the mean leaves a direction for a guide of one or two taxa.
         centres[view] = means.sum(axis=0) / (present + 1)
-        residuals = vectors - means[labels]
-        scatter = (residuals.T @ residuals).astype(np.float64)
+        vectors -= means[labels]
+        scatter = vectors.T @ vectors
         # Examples that are near copies of each other say nothing about variation.
-        scatter /= max(np.trace(scatter), 1e-3) / width
-        ridge = RIDGE * min(1, (width / max(1, len(labels) - present)) ** 0.5)
-        lower = np.linalg.cholesky(scatter + ridge * np.eye(width))
-        whiteners[view] = lapack.dtrtri(lower, lower=1)[0].T
+        scatter *= width / max(np.trace(scatter), 1e-3)
+        scatter[np.diag_indices(width)] += ridge
+        whiteners[view] = lapack.strtri(lapack.spotrf(scatter)[0])[0]
         prototypes[:, view] = unit((means - centres[view]) @ whiteners[view])
+
+    # NumPy and SciPy each bring their own threads, which fight when calls alternate.
+    with threadpool_limits(1), ThreadPoolExecutor(_VIEWS_AT_ONCE) as pool:
+        list(pool.map(fit_view, range(view_count)))
     prototypes *= _size_correction(counts)[:, None, None]
     return Space(centres, whiteners), prototypes
 

@@ -1,0 +1,142 @@
+"""Start-up time, peak memory, and how time and memory grow with photos and taxa.
+
+python benchmarks/scale.py [--parts start,memory,photos,examples,species]
+
+The large cases use tiny stand-in photos whose cached views are synthetic, so they time everything
+but the encoder.
+"""
+
+import argparse
+import csv
+import struct
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from embedding import BASE, SMALL
+from photo_sets import DATA, load
+from PIL import Image
+from processes import Run, cladewise, forget_views, write_table
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.encoder import weights_digest
+from cladewise.encoders.pipeline import CopyMaker, Request, process
+from cladewise.encoders.recipe import RECIPES, VIEW_COUNT
+from cladewise.photos.crop import Crop
+
+TAXONOMY = DATA / "reference" / "hierarchical" / "inat21_taxonomy.csv"
+_WIDTH = 384
+Measured = Iterator[tuple[str, Run]]
+
+
+class SyntheticViews:
+    """Fills the cache as the encoder would. A stand-in photo's first pixel says its species."""
+
+    def __init__(self, fingerprint: str, species: int) -> None:
+        self.key = (fingerprint, False)
+        self._means = np.random.default_rng(0).standard_normal((species, VIEW_COUNT, _WIDTH), "f4")
+        self._noise = np.random.default_rng(1).standard_normal(2**22, "f4") * 3.5
+
+    def make(self, frame, crop) -> bytes:
+        species, number = (int.from_bytes(frame.image.getpixel((x, 0))) for x in (0, 1))
+        start = number * 7919 % (len(self._noise) - self._means[0].size)
+        views = self._means[species].ravel() + self._noise[start : start + self._means[0].size]
+        return struct.pack("<f?3x", 224, False) + views.astype("<f2").tobytes()
+
+
+def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Path:
+    """A table of `count` cached stand-in photos, spread over `taxa` species."""
+    with TAXONOMY.open(encoding="utf-8") as table:
+        species = [row["species"] for row in csv.DictReader(table)][:: 10_000 // taxa][:taxa]
+    (folder / name).mkdir()
+    files = [folder / name / f"{number}.bmp" for number in range(count)]
+    for number, file in enumerate(files):
+        pixels = (number % taxa).to_bytes(3) + (number + 10**6 * teach).to_bytes(3)
+        Image.frombytes("RGB", (2, 1), pixels).save(file, dpi=(taxa, taxa))
+    cache = Cache(folder / "cache")
+    weights = weights_digest(SMALL, cache)
+    recipes = ("full", "fast") if teach else ("fast",)
+    makers = [SyntheticViews(RECIPES[it].fingerprint(weights), taxa) for it in recipes]
+    requests = (Request(str(file), (Crop(),)) for file in files)
+    for _ in process(requests, [*makers, CopyMaker()] if teach else makers, cache):
+        pass
+    cache.close()
+    rows = ((file, species[number % taxa]) for number, file in enumerate(files))
+    return write_table(folder / f"{name}.csv", rows)
+
+
+def teach_stand_ins(folder: Path, taxa: int, each: int) -> Run:
+    table = stand_ins(folder, f"examples-{taxa}-{each}", taxa, taxa * each, teach=True)
+    guide = ("--guide", folder / f"{taxa}-{each}.guide", "--encoder", SMALL)
+    return cladewise("teach", table, "--taxonomy", TAXONOMY, *guide, cache=folder / "cache")
+
+
+def start(folder: Path) -> Measured:
+    for arguments in (("--help",), ("identify", "--help")):
+        runs = sorted((cladewise(*arguments) for _ in range(7)), key=lambda run: run.seconds)
+        yield f"`{' '.join(arguments)}` (median of 7)", runs[3]
+    birds = load("birds", 5)
+    names = (birds.taxa[label].name for label in birds.labels)
+    table = write_table(folder / "birds.csv", zip(birds.files, names, strict=True))
+    for guide in ("first.guide", "second.guide"):
+        run = cladewise(
+            "teach", table, "--taxonomy", birds.taxonomy_file, "--guide", folder / guide
+        )
+    yield "Teach 99 bird species of 5 photos, views cached", run
+
+
+def memory(folder: Path) -> Measured:
+    birds, cache, guide = load("birds", 30), folder / "base-cache", folder / "base.guide"
+    examples = birds.draw(np.arange(15), 5, np.random.default_rng(0))[0]
+    table = write_table(
+        folder / "few.csv",
+        ((birds.files[it], birds.taxa[birds.labels[it]].name) for it in examples),
+    )
+    yield (
+        "Base: first teach, building its graphs",
+        cladewise("teach", table, "--guide", guide, "--encoder", BASE, cache=cache),
+    )
+    files = [*birds.files, *load("insects", 30).files]
+    for count in (500, 5000):
+        forget_views(cache)
+        table = write_table(folder / "many.csv", ((file, "") for file in files[:count]))
+        yield (
+            f"Base: identify {count:,} photos",
+            cladewise("identify", table, "--guide", guide, cache=cache),
+        )
+
+
+def photos(folder: Path) -> Measured:
+    teach_stand_ins(folder, 1000, 4)
+    for count in (10_000, 100_000):
+        table = stand_ins(folder, f"photos-{count}", 1000, count, teach=False)
+        options = ("--guide", folder / "1000-4.guide", "--output", folder / "results.csv")
+        run = cladewise("identify", table, *options, cache=folder / "cache")
+        yield f"Decide again on {count:,} cached photos, 1,000 taxa", run
+
+
+def examples(folder: Path) -> Measured:
+    for each in (30, 304):
+        yield f"Teach 79 taxa, {79 * each:,} cached examples", teach_stand_ins(folder, 79, each)
+
+
+def species(folder: Path) -> Measured:
+    for taxa in (1000, 10_000):
+        yield f"Teach {taxa:,} species of 5 cached examples", teach_stand_ins(folder, taxa, 5)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (start, memory, photos, examples, species)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", default=",".join(parts))
+    chosen = parser.parse_args().parts.split(",")
+    print("| Command | Seconds | Peak GB |\n|---|---:|---:|")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            for label, run in parts[name](Path(folder)):
+                print(f"| {label} | {run.seconds:.2f} | {run.peak_gigabytes:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
