@@ -26,7 +26,7 @@ from cladewise.learning.matcher import PLAIN_VIEW
 from cladewise.taxonomy.distance import tree_distance
 
 UNTAUGHT_SHARE = 0.2
-FOREIGN_PHOTOS = 100
+FOREIGN_PHOTOS, FOREIGN_DRAWS = 250, 1
 
 
 def knn_guesses(examples: np.ndarray, labels: np.ndarray, queries: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def some_untaught(photos: PhotoSet, shots: int, encoder: str, seed: int) -> dict
             "Taught photos right to species": exactly_right(known, truths_of(photos, taught)),
         }
         # The field set spans two kingdoms, so no other set is foreign to it.
-        for other in FIVE_SETS if photos.name in FIVE_SETS else ():
+        for other in FIVE_SETS if photos.name in FIVE_SETS and seed < FOREIGN_DRAWS else ():
             if other != photos.name:
                 files = rng.choice(load(other).files, FOREIGN_PHOTOS, replace=False)
                 unknown = [it.status == "unknown" for it in guide.identify(as_photos(files))]

@@ -25,7 +25,7 @@ from cladewise.taxonomy.distance import common_ancestor
 GUIDES_PER_SITUATION = 18
 QUERIES_OF_EACH_KIND = 60
 # How often the rule for strange photos expects one from another set altogether.
-FOREIGN_SHARE = 0.1
+FOREIGN_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,13 @@ def _fit_situation(
                 for truth, inside in zip(truths, is_inside, strict=True)
                 if inside
             ]
-            scores = np.vstack([measured[0][0], measured[1][0]])[rows]
+            clues = outcomes.Clues(*np.concatenate([measured[0][0], measured[1][0]], axis=1))
             targets = np.r_[episode.taught_labels, np.array(forks, dtype=int) + len(tree.taxa)]
-            evidence = outcomes.Outcomes(tree).evidence(scores)
+            evidence = outcomes.Outcomes(tree).evidence(clues.of(rows))
             trials.append(outcomes.Trials(evidence, targets, weight[rows].astype(np.float32)))
     return Defaults(
         blends,
-        outcomes.fit_outcomes(trials, neutral, 2 * outcomes.SPREAD),
+        outcomes.fit_outcomes(trials, neutral, 4 * outcomes.SPREAD),
         fit_strangeness(np.vstack(signs), outside, np.concatenate(weights)),
     )
 

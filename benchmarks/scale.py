@@ -56,7 +56,7 @@ def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Pa
         Image.frombytes("RGB", (2, 1), pixels).save(file, dpi=(taxa, taxa))
     cache = Cache(folder / "cache")
     weights = weights_digest(SMALL, cache)
-    recipes = ("full", "fast") if teach else ("fast",)
+    recipes = ("full", "int8") if teach else ("int8",)
     makers = [SyntheticViews(RECIPES[it].fingerprint(weights), taxa) for it in recipes]
     requests = (Request(str(file), (Crop(),)) for file in files)
     for _ in process(requests, [*makers, CopyMaker()] if teach else makers, cache):

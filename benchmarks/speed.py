@@ -34,7 +34,7 @@ from cladewise.guide.store import Store
 from cladewise.photos.crop import Crop
 
 PEER = Path(__file__).with_name("peer_pipeline.py")
-LARGE_PHOTOS = 120
+LARGE_PHOTOS = 100
 _MATRIX_LIMIT = """
 import timeit, numpy
 a = numpy.ones((3072, 3072), "f4")
@@ -154,9 +154,8 @@ def large_jpegs(files: list[str], folder: Path) -> list[str]:
         if not target.exists():
             pixels = np.asarray(Image.open(file).convert("RGB").resize((4000, 3000))) + grain
             Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(target, quality=90)
-    print(
-        f"The 12-megapixel JPEGs average {np.mean([it.stat().st_size for it in made]) / 1e6:.1f} MB."
-    )
+    megabytes = np.mean([it.stat().st_size for it in made]) / 1e6
+    print(f"The 12-megapixel JPEGs average {megabytes:.1f} MB.")
     return list(map(str, made))
 
 
@@ -233,7 +232,7 @@ def main() -> None:
     given = parser.parse_args()
     limit = matrix_limit()
     print(
-        f"{processor()}, {core_count()} cores, {limit / 1e9:.0f} billion float32 operations a second"
+        f"{processor()}, {core_count()} cores, {limit / 1e9:.0f} float32 GFLOP/s"
     )
     pipelines = {"torch": "Plain PyTorch", "onnxruntime": "Plain ONNX Runtime"}
     pipelines |= {"exact": "`--speed exact`", "auto": "Default"}

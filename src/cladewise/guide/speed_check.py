@@ -18,6 +18,9 @@ _MOST_TAXA = 120
 # With fewer held-out examples than this, a loss of a few points could not be seen.
 _LEAST_HELD_OUT = 50
 _MOST_LOSS = 0.01
+# On base birds, a smaller input cost the small encoder 1.4 points of species answers and added 0.7
+# of wrong ones, which no check on a few hundred examples could see. The base encoder lost less.
+_LEAST_WIDTH = 768
 # Int8 at full size normally keeps views within a cosine of 0.99 of the full recipe's.
 _LEAST_COSINE = 0.98
 
@@ -46,7 +49,9 @@ def choose_recipe(try_out: Callable[[Recipe], Trial]) -> tuple[Recipe, str]:
     """The recipe, and a sentence that says why."""
     full = try_out(FULL)
     held = full.fit.validation
-    if held is None or len(held.examples) < _LEAST_HELD_OUT:
+    if full.views.shape[-1] < _LEAST_WIDTH:
+        why = "this encoder is too small for a smaller input"
+    elif held is None or len(held.examples) < _LEAST_HELD_OUT:
         why = "too few examples to check a smaller input on"
     else:
         # Expected accuracy moves smoothly, so it shows a loss far sooner than a count of hits.

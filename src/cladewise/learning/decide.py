@@ -23,7 +23,8 @@ class Decision:
 
 class Decider:
     """Answers with the deepest node that reaches `confidence` or, with `nearest`, with the taxon of
-    least expected distance. `among` limits that to a list, and takes every photo to be taught."""
+    least expected distance. That takes the photo to show a taught taxon, as benchmarks promise,
+    unless it is unlike them all. `among` limits it to a list, which rules out Unknown too."""
 
     def __init__(
         self,
@@ -41,12 +42,13 @@ class Decider:
 
     def decide(self, beliefs: Beliefs) -> list[Decision]:
         tree = self._tree
-        beliefs = beliefs if self.may_abstain else beliefs.among_taught()
         own = beliefs.on_nodes(tree)
         below = np.minimum(tree.sum_up(own), 1)
         below[:, 0] = 1
         if self._nearest:
-            chosen = self._nearest.choose(below)
+            chosen = self._nearest.choose(
+                tree.sum_up(beliefs.among_taught(self.may_abstain).on_nodes(tree))
+            )
             taxa = [self._nearest.candidates[it] for it in chosen]
             nodes = self._nearest.anchors[chosen]
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from cladewise.learning import strangeness
 from cladewise.learning.arrays import Floats, sigmoid, softmax
 from cladewise.learning.matcher import plain_likeness
-from cladewise.learning.outcomes import Outcomes
+from cladewise.learning.outcomes import Clues, Outcomes
 from cladewise.learning.space import Space
 from cladewise.learning.tree import Tree
 
@@ -29,10 +29,11 @@ class Beliefs:
         parts = (self.taught, self.untaught, self.strange, self.scores)
         return Beliefs(*(part[:count] for part in parts))
 
-    def among_taught(self) -> Beliefs:
-        """The probabilities if every photo is known to show a taught taxon."""
-        nothing = np.zeros_like(self.untaught), np.zeros_like(self.strange)
-        return Beliefs(softmax(self.scores), *nothing, self.scores)
+    def among_taught(self, or_strange: bool) -> Beliefs:
+        """The probabilities if no photo can show an untaught relative of the taught taxa."""
+        strange = self.strange * or_strange
+        taught = softmax(self.scores) * (1 - strange[:, None])
+        return Beliefs(taught, np.zeros_like(self.untaught), strange, self.scores)
 
     def on_nodes(self, tree: Tree) -> Floats:
         """The probability that stops at each node, shaped (photos, nodes)."""
@@ -51,18 +52,21 @@ class Head:
         self._space = Space(arrays["centres"], arrays["whiteners"])
         self._outcomes = Outcomes(tree)
 
-    def measure(self, views: Floats) -> tuple[Floats, Floats]:
-        """For views (photos, views, width): scores (photos, taxa), and the signs of strangeness."""
+    def measure(self, views: Floats) -> tuple[Clues, Floats]:
+        """For views (photos, views, width): the clues, and the signs of strangeness."""
         directions, distances = self._space.place(views)
         scores = directions.reshape(len(views), -1) @ self.arrays["templates"].T
         likeness = plain_likeness(views, self.arrays["plain_means"])
         measured = strangeness.measurements(distances, likeness, scores)
-        return scores, strangeness.signs(measured, self.arrays.get("usual"))
+        clues = Clues(
+            scores, scores - self.arrays["tightness"], likeness - self.arrays["usual_likeness"]
+        )
+        return clues, strangeness.signs(measured, self.arrays.get("usual"))
 
     def beliefs(self, views: Floats) -> Beliefs:
-        scores, signs = self.measure(views)
+        clues, signs = self.measure(views)
         strange = sigmoid(signs @ self.arrays["strangeness"])
-        logits = self._outcomes.evidence(scores).logits(self.arrays["outcomes"])
+        logits = self._outcomes.evidence(clues).logits(self.arrays["outcomes"])
         probabilities = softmax(logits) * (1 - strange[:, None])
         taught, untaught = np.hsplit(probabilities, [len(self.tree.taxa)])
         return Beliefs(taught, untaught, strange, logits[:, : len(self.tree.taxa)])

@@ -49,6 +49,6 @@ class Matcher:
 
 
 def plain_likeness(views: Floats, plain_means: Floats) -> Floats:
-    """Each photo's plain cosine to the nearest taxon."""
-    likeness: Floats = (unit(views[:, PLAIN_VIEW]) @ plain_means.T).max(axis=1)
+    """Plain cosines, shaped (photos, taxa)."""
+    likeness: Floats = unit(views[:, PLAIN_VIEW]) @ plain_means.T
     return likeness

@@ -1,12 +1,14 @@
 """Probabilities for each taught taxon and for "an untaught taxon" at each fork of the tree.
 
 Without the second kind, a genus with one taught species could never outscore that species.
-A taxon's logit is its score times a sharpness. A fork's logit is linear in the best and the mean
-score below it and in the log of their number, with terms shared by all forks and terms by level.
+A taxon's logit is its score times a sharpness. A fork's logit is linear in what the taxa below it
+show: the best of each clue, the mean score and the log of their number. Each term has a part shared
+by all forks and a part for the fork's level.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,14 +18,26 @@ from cladewise.learning.tree import Tree, range_maxima, range_sums
 from cladewise.records.taxon import RANKS
 
 # The share of photos that the probabilities expect to show an untaught taxon.
-UNTAUGHT_SHARE = 0.2
-_LEVELS, _TERMS = 4, 4
+UNTAUGHT_SHARE = 0.25
+_LEVELS, _TERMS = 4, 6
 PARAMETER_COUNT = 1 + (1 + _LEVELS) * _TERMS
 # The parameter that is added to every fork's logit.
 SHARED_OFFSET = 1
 # Scores are cosines. In tenths, every parameter is of the order of 1.
 _SCORE_UNIT = 0.1
-SPREAD = np.array([1.0, *[2.0, 0.7, 0.7, 0.3], *[1.0, 0.3, 0.3, 0.3] * _LEVELS])
+SPREAD = 0.5 * np.array([1.0, *[2.0, 0.7, 0.7, 0.3, 0.5, 0.5], *[1.0, 0.3, 0.3, 0.3, 0.2, 0.2] * _LEVELS])
+
+
+class Clues(NamedTuple):
+    """Each is (photos, taxa). `for_taxon` is the score less that taxon's tightness: a species whose
+    examples are all alike should match closely. `likeness` is the plain cosine less the usual."""
+
+    scores: Floats
+    for_taxon: Floats
+    likeness: Floats
+
+    def of(self, rows: Ints) -> "Clues":
+        return Clues(*(clue[rows] for clue in self))
 
 
 @dataclass(frozen=True)
@@ -61,23 +75,24 @@ class Outcomes:
         by_level = np.eye(_LEVELS)[np.array(levels, dtype=int)]
         self._levels = np.column_stack([np.ones(len(levels)), by_level]).astype(np.float32)
 
-    def evidence(self, scores: Floats, known: Floats | None = None) -> Evidence:
+    def evidence(self, clues: Clues, known: Floats | None = None) -> Evidence:
         """`known` (photos, taxa) is 0 for a taxon that is to count as untaught, else 1."""
         starts, stops = self._tree.fork_starts, self._tree.fork_stops
-        scores = scores / np.float32(_SCORE_UNIT)
+        scores, for_taxon, likeness = (clue.astype(np.float32) / _SCORE_UNIT for clue in clues)
         known = np.ones((1, scores.shape[1]), np.float32) if known is None else known
         counts = range_sums(known, starts, stops)
         terms = np.ones((_TERMS, len(scores), len(starts)), np.float32)
-        terms[1] = range_maxima(np.where(known, scores, -100), starts, stops)
+        for term, clue in ((1, scores), (4, for_taxon), (5, likeness)):
+            terms[term] = range_maxima(np.where(known, clue, -100), starts, stops)
         terms[2] = range_sums(scores * known, starts, stops) / np.maximum(counts, 1)
         terms[3] = np.log(np.maximum(counts, 1))
         offsets = np.where(np.hstack([known, counts]), np.float32(0), np.float32(-np.inf))
         return Evidence(scores, terms, offsets, self._levels)
 
-    def trials(self, scores: Floats, known: Floats, labels: Ints, weights: Floats) -> Trials:
+    def trials(self, clues: Clues, known: Floats, labels: Ints, weights: Floats) -> Trials:
         """A photo whose taxon is not known belongs to the deepest fork above it that has others."""
         tree, rows = self._tree, np.arange(len(labels))
-        evidence = self.evidence(scores, known)
+        evidence = self.evidence(clues, known)
         is_above = (tree.fork_starts <= labels[:, None]) & (labels[:, None] < tree.fork_stops)
         is_above &= np.isfinite(evidence.offsets[:, len(tree.taxa) :])
         forks = (is_above * np.arange(len(tree.forks))).max(axis=1)

@@ -16,8 +16,10 @@ _LEAST_SPREAD = np.array([0.05, 0.05, 0.05])
 
 
 def measurements(distances: Floats, likeness: Floats, scores: Floats) -> Floats:
-    """Shaped (photos, 3): distance from the centre, plain likeness, and the best score."""
-    return np.column_stack([np.log(distances).mean(axis=1), likeness, scores.max(axis=1)])
+    """Shaped (photos, 3): distance from the centre, the best plain cosine and the best score."""
+    return np.column_stack(
+        [np.log(distances).mean(axis=1), likeness.max(axis=1), scores.max(axis=1)]
+    )
 
 
 def usual_range(measured: Floats) -> Floats:
