@@ -25,7 +25,7 @@ from cladewise.taxonomy.distance import common_ancestor
 GUIDES_PER_SITUATION = 18
 QUERIES_OF_EACH_KIND = 60
 # How often the rule for strange photos expects one from another set altogether.
-FOREIGN_SHARE = 0.3
+FOREIGN_SHARE = 0.4
 
 
 @dataclass(frozen=True)

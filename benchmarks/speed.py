@@ -231,9 +231,7 @@ def main() -> None:
     parser.add_argument("--also-avx2", action="store_true", help="repeat the first with AVX2 only")
     given = parser.parse_args()
     limit = matrix_limit()
-    print(
-        f"{processor()}, {core_count()} cores, {limit / 1e9:.0f} float32 GFLOP/s"
-    )
+    print(f"{processor()}, {core_count()} cores, {limit / 1e9:.0f} float32 GFLOP/s")
     pipelines = {"torch": "Plain PyTorch", "onnxruntime": "Plain ONNX Runtime"}
     pipelines |= {"exact": "`--speed exact`", "auto": "Default"}
     with tempfile.TemporaryDirectory() as scratch:

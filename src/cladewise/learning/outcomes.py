@@ -18,14 +18,16 @@ from cladewise.learning.tree import Tree, range_maxima, range_sums
 from cladewise.records.taxon import RANKS
 
 # The share of photos that the probabilities expect to show an untaught taxon.
-UNTAUGHT_SHARE = 0.25
+UNTAUGHT_SHARE = 0.2
 _LEVELS, _TERMS = 4, 6
 PARAMETER_COUNT = 1 + (1 + _LEVELS) * _TERMS
 # The parameter that is added to every fork's logit.
 SHARED_OFFSET = 1
 # Scores are cosines. In tenths, every parameter is of the order of 1.
 _SCORE_UNIT = 0.1
-SPREAD = 0.5 * np.array([1.0, *[2.0, 0.7, 0.7, 0.3, 0.5, 0.5], *[1.0, 0.3, 0.3, 0.3, 0.2, 0.2] * _LEVELS])
+SPREAD = 0.5 * np.array(
+    [1.0, *[2.0, 0.7, 0.7, 0.3, 0.5, 0.5], *[1.0, 0.3, 0.3, 0.3, 0.2, 0.2] * _LEVELS]
+)
 
 
 class Clues(NamedTuple):

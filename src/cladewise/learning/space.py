@@ -13,7 +13,7 @@ from cladewise.learning.arrays import Floats, Ints, lengths, unit
 
 # Chosen on base and validation species; docs/method.md has the evidence.
 RIDGE = 0.2
-SIGNAL_SHARE = 0.5
+SIGNAL_SHARE = 0.4
 _USUAL_EXAMPLES = 5
 _VIEWS_AT_ONCE = 3
 

@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cladewise.learning.decide import Decider
+from cladewise.learning.fitting import fit_head
+from cladewise.learning.folds import assign_folds
+from cladewise.learning.head import Beliefs
+from cladewise.learning.tree import Tree
+from cladewise.records.taxon import ROOT
+
+VIEWS, WIDTH = 6, 64
+ORDER = ROOT.child("order", "O")
+SPECIES = [
+    ORDER.child("family", f"F{n // 6}").child("genus", f"G{n // 3}").child("species", f"S{n:02}")
+    for n in range(12)
+]
+
+
+class World:
+    """Species whose views are inherited down the tree, under a pose that swamps them."""
+
+    def __init__(self, signal=(1,) * VIEWS, noise=0.8):
+        self.rng, self.noise = np.random.default_rng(0), noise
+        family, genus, own = (self.rng.normal(size=(n, VIEWS, WIDTH)) for n in (2, 4, 12))
+        inherited = family.repeat(6, axis=0) + genus.repeat(3, axis=0) + own
+        self.means = self.rng.normal(size=(VIEWS, WIDTH)) + 0.6 * inherited * np.c_[list(signal)]
+        self.poses = self.rng.normal(size=(2, VIEWS, WIDTH))
+
+    def photos(self, species):
+        pose = np.tensordot(self.rng.normal(size=(len(species), 2)), self.poses, 1)
+        return self.means[species] + pose + self.noise * self.rng.normal(size=pose.shape)
+
+    def fit(self, counts):
+        species = np.repeat(np.arange(len(counts)), counts)
+        taught, labels = np.unique(species, return_inverse=True)
+        tree = Tree([SPECIES[it] for it in taught])
+        return fit_head(tree, self.photos(species), labels, np.arange(len(labels)))
+
+
+def decide(head, views, confidence=0.8, **options):
+    return Decider(head.tree, str, confidence, 1, **options).decide(head.beliefs(views))
+
+
+@pytest.mark.parametrize("counts", [[1], [5], [1, 1], [2, 1, 40], [1] * 12, [5] * 12, [20] * 4])
+def test_probabilities_sum_to_one_and_children_never_outscore_parents(counts):
+    world = World()
+    head = world.fit(counts).head
+    below = head.tree.sum_up(head.beliefs(world.photos(np.arange(12))).on_nodes(head.tree))
+    assert below[:, 0] == pytest.approx(1, abs=1e-5)
+    assert (below <= below[:, head.tree.parents] + 1e-9).all()
+
+
+def test_taught_photos_are_named_to_species_despite_their_pose():
+    world, species = World(), np.arange(12).repeat(10)
+    answers = decide(world.fit([5] * 12).head, world.photos(species))
+    assert np.mean([a.taxon == SPECIES[s] for a, s in zip(answers, species, strict=True)]) > 0.85
+
+
+def test_an_untaught_species_is_answered_with_its_genus():
+    world = World()
+    answers = decide(world.fit([0] + [6] * 11).head, world.photos(np.zeros(40, int)))
+    assert np.mean([it.taxon == SPECIES[0].parent for it in answers]) > 0.6
+    assert any("an untaught taxon in G0" in it.reason for it in answers)
+
+
+def test_photos_unlike_every_example_are_unknown():
+    strangers = np.random.default_rng(1).normal(size=(30, VIEWS, WIDTH))
+    answers = decide(World().fit([5] * 12).head, strangers)
+    assert {it.taxon for it in answers} == {ROOT}
+    assert answers[0].reason.startswith("unlike the examples")
+
+
+def test_the_blend_finds_the_view_that_holds_the_species():
+    blend = World(signal=(0, 0, 0, 1, 0, 0)).fit([8] * 12).head.arrays["blend"]
+    assert blend[3] > 0.6
+
+
+def test_a_taxon_with_many_examples_does_not_win_by_size(monkeypatch):
+    def share_won_by_the_large_third():
+        world = World(noise=1.3)
+        beliefs = world.fit([1, 2, 40] * 4).head.beliefs(world.photos(np.arange(12).repeat(40)))
+        return np.mean(beliefs.scores.argmax(axis=1) % 3 == 2)
+
+    corrected = share_won_by_the_large_third()
+    monkeypatch.setattr("cladewise.learning.space.SIGNAL_SHARE", 1)
+    assert corrected < 0.45 < 0.55 < share_won_by_the_large_third()
+
+
+def test_many_examples_of_taxa_with_several_forms_bring_in_the_regression():
+    world, species = World(noise=1.5), np.arange(12).repeat(30)
+    fit = fit_head(Tree(SPECIES[:3]), world.photos(species), species % 3, np.arange(len(species)))
+    guesses = fit.head.beliefs(world.photos(species)).scores.argmax(axis=1)
+    assert fit.head.arrays["blend"][VIEWS] > 0.1
+    assert np.mean(guesses == species % 3) > 0.9
+
+
+def test_only_guides_that_can_be_cross_validated_say_so():
+    assert World().fit([1] * 12).validation is None
+    assert World().fit([30]).validation is None
+    assert len(World().fit([3] * 12).validation.examples) == 36
+
+
+def test_look_alikes_with_one_example_each_make_a_guide_cautious(monkeypatch):
+    def share_of_untaught_named_to_species():
+        world = World(signal=(0.1,) * VIEWS, noise=0.3)
+        answers = decide(world.fit([0, 0] + [1] * 10).head, world.photos(np.arange(2).repeat(30)))
+        return np.mean([it.taxon.rank == "species" for it in answers])
+
+    cautious = share_of_untaught_named_to_species()
+    monkeypatch.setattr("cladewise.learning.fitting._MOST_FALSE_BELIEF", 1)
+    assert cautious < share_of_untaught_named_to_species() - 0.1
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 9)), min_size=1, max_size=40))
+def test_folds_never_split_a_group(examples):
+    labels, groups = np.array(examples).T
+    folds = assign_folds(labels, groups)
+    assert all(len(set(folds[groups == group])) == 1 for group in groups)
+
+
+def test_folds_spread_each_taxon():
+    labels = np.arange(7).repeat(5)
+    folds = assign_folds(labels, np.random.default_rng(0).permutation(35))
+    assert all(len(set(folds[labels == label])) == 5 for label in range(7))
+
+
+@pytest.mark.parametrize(
+    ("confidence", "answer", "probability", "reason"),
+    [
+        (0.5, "S00", 0.55, "confident"),
+        (0.8, "G0", 0.85, "torn between S00 (0.55) and S01 (0.30)"),
+        (0.9, "F0", 0.95, "torn between G0 (0.85) and G1 (0.10)"),
+        (0.99, "Unknown", 0.05, "unlike the examples; likeliest is O (0.95)"),
+    ],
+)
+def test_the_answer_is_the_deepest_taxon_that_reaches_the_confidence(
+    confidence, answer, probability, reason
+):
+    tree, taught = Tree([SPECIES[0], SPECIES[1], SPECIES[3]]), np.array([[0.55, 0.3, 0.1]]) + 1e-9
+    beliefs = Beliefs(taught, np.zeros((1, len(tree.forks))), np.array([0.05]), np.log(taught))
+    (decision,) = Decider(tree, str, confidence, 5).decide(beliefs)
+    assert (decision.taxon.name, decision.reason) == (answer, reason)
+    assert decision.confidence == pytest.approx(probability)
+    assert [it.taxon.name for it in decision.guesses] == ["S00", "S01", "S03"]
