@@ -117,7 +117,7 @@ def _fit_situation(
             if it.name != photos.name and it.views.shape[1:] == photos.views.shape[1:]
         ]
         kinds = [photos.views[episode.taught], photos.views[episode.untaught], np.vstack(others)]
-        measured = [head.measure(views) for views in kinds]
+        measured = [head.judge.measure(*head.match(views)) for views in kinds]
         truths = [photos.taxa[it] for it in photos.labels[episode.untaught]]
         is_inside = np.array([tree.top.contains(it) for it in truths])
         shares = (1 - outcomes.UNTAUGHT_SHARE, outcomes.UNTAUGHT_SHARE, FOREIGN_SHARE)

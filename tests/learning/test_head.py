@@ -102,6 +102,19 @@ def test_only_guides_that_can_be_cross_validated_say_so():
     assert len(World().fit([3] * 12).validation.examples) == 36
 
 
+def test_a_rehearsal_is_not_fooled_by_examples_that_hold_no_signal():
+    fit = World(signal=(0,) * VIEWS).fit([5] * 12)
+    taught, _ = fit.rehearser.rehearse()
+    assert sorted(taught.examples) == list(range(60))
+    assert np.mean(taught.beliefs.scores.argmax(axis=1) == taught.examples // 5) < 0.25
+
+
+def test_a_rehearsal_hides_an_untaught_photos_own_taxon():
+    taught, untaught = World().fit([5] * 12).rehearser.rehearse()
+    assert np.mean(taught.beliefs.taught[np.arange(60), taught.examples // 5]) > 0.7
+    assert not untaught.beliefs.taught[np.arange(60), untaught.examples // 5].any()
+
+
 def test_look_alikes_with_one_example_each_make_a_guide_cautious(monkeypatch):
     def share_of_untaught_named_to_species():
         world = World(signal=(0.1,) * VIEWS, noise=0.3)
@@ -109,7 +122,7 @@ def test_look_alikes_with_one_example_each_make_a_guide_cautious(monkeypatch):
         return np.mean([it.taxon.rank == "species" for it in answers])
 
     cautious = share_of_untaught_named_to_species()
-    monkeypatch.setattr("cladewise.learning.fitting._MOST_FALSE_BELIEF", 1)
+    monkeypatch.setattr("cladewise.learning.calibration._MOST_FALSE_BELIEF", 1)
     assert cautious < share_of_untaught_named_to_species() - 0.1
 
 

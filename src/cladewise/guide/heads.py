@@ -12,7 +12,7 @@ from cladewise.learning.tree import Tree
 from cladewise.records.example import Example
 
 # Raise this whenever a head's arrays change their meaning. Guides then fit theirs again.
-_VERSION = 1
+_VERSION = 2
 
 
 def head_name(fingerprint: str) -> str:

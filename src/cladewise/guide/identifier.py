@@ -29,7 +29,7 @@ from cladewise.taxonomy.tree import Taxonomy
 # Matrix libraries round differently for different shapes, so every batch is padded to this.
 _BATCH = 64
 # A photo under the first side is compared with the examples shrunk to the second, unless a
-# quarter of them are that small anyway. docs/boxes.md has the evidence.
+# quarter of them are that small anyway. docs/figures.md has the evidence.
 SIZE_BANDS = ((28, 20), (44, 36), (72, 56))
 
 
@@ -87,7 +87,7 @@ class Identifier:
         for band, rows in by_band.items():
             views = np.stack([seen.views for seen in rows.values()])
             padded = np.resize(views, (_BATCH, *views.shape[1:]))
-            beliefs = self._head(band, progress).beliefs(padded).first(len(rows))
+            beliefs = self._head(band, progress).beliefs(padded).of(slice(len(rows)))
             decisions.update(zip(rows, decider.decide(beliefs), strict=True))
         for row, (photo, seen) in enumerate(batch):
             if isinstance(seen, str):

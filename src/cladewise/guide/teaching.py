@@ -15,7 +15,7 @@ from cladewise.guide.reports import Suspect, TeachReport
 from cladewise.guide.speed_check import Trial, choose_recipe, sample_for_check
 from cladewise.guide.store import Change, Settings, Store
 from cladewise.guide.workshop import Progress, Speed, Workshop
-from cladewise.learning.fitting import Validation
+from cladewise.learning.calibration import Validation
 from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
 

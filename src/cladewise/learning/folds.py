@@ -1,10 +1,12 @@
 """Cross-validation: how each example looks to a matcher that never saw it or its group."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.arrays import Bools, Floats, Ints
 from cladewise.learning.matcher import Matcher, plain_likeness
 
 FOLDS = 5
@@ -20,9 +22,23 @@ class HeldOut:
     examples: Ints
     labels: Ints
     similarities: Floats
-    known: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
+    known: Bools
     distances: Floats
     likeness: Floats
+    folds: Ints
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def where(self, chosen: Bools) -> HeldOut:
+        return HeldOut(*(column[chosen] for column in vars(self).values()))
+
+    def without_own_taxon(self) -> tuple[Ints, Bools]:
+        """The rows that can play an untaught photo, and the taxa that are known to each."""
+        others = self.known.copy()
+        others[np.arange(len(self)), self.labels] = False
+        rows = np.flatnonzero(others.any(axis=1))
+        return rows, others[rows]
 
     @property
     def testable(self) -> Ints:
@@ -54,16 +70,18 @@ def hold_out(
         return None
     room = min(_MOST_ROWS, max(200, _MOST_SIMILARITIES // (taxon_count * views.shape[1])))
     parts = []
+    # Half the room at most, so that a rehearsal has another fold to be calibrated on.
+    most = room // 2
     for fold in np.unique(folds):
-        held = np.random.default_rng(0).permutation(np.flatnonzero(folds == fold))[:room]
+        held = np.random.default_rng(0).permutation(np.flatnonzero(folds == fold))
+        held = held[: min(room, most)]
         kept = folds != fold
         matcher = Matcher.fit(views[kept], labels[kept], taxon_count, regress)
         directions, distances = matcher.space.place(views[held])
         known = np.tile(np.bincount(labels[kept], minlength=taxon_count) > 0, (len(held), 1))
         likeness = plain_likeness(views[held], matcher.plain_means)
-        parts.append(
-            (held, labels[held], matcher.similarities(directions), known, distances, likeness)
-        )
+        similarities = matcher.similarities(directions)
+        parts.append((held, labels[held], similarities, known, distances, likeness, folds[held]))
         room -= len(held)
         if room == 0:
             break

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cladewise.learning import strangeness
-from cladewise.learning.arrays import Floats, sigmoid, softmax
+from cladewise.learning.arrays import Bools, Floats, Ints, sigmoid, softmax
 from cladewise.learning.matcher import plain_likeness
 from cladewise.learning.outcomes import Clues, Outcomes
 from cladewise.learning.space import Space
@@ -25,9 +25,12 @@ class Beliefs:
     strange: Floats
     scores: Floats
 
-    def first(self, count: int) -> Beliefs:
-        parts = (self.taught, self.untaught, self.strange, self.scores)
-        return Beliefs(*(part[:count] for part in parts))
+    @classmethod
+    def joined(cls, parts: Sequence[Beliefs]) -> Beliefs:
+        return cls(*map(np.concatenate, zip(*(vars(it).values() for it in parts), strict=True)))
+
+    def of(self, rows: Ints | slice) -> Beliefs:
+        return Beliefs(*(part[rows] for part in vars(self).values()))
 
     def among_taught(self, or_strange: bool) -> Beliefs:
         """The probabilities if no photo can show an untaught relative of the taught taxa."""
@@ -44,29 +47,50 @@ class Beliefs:
         return own
 
 
+class Judge:
+    """Turns what the matcher saw into probabilities, by the numbers that calibration gave.
+
+    `scores` and `likeness` are (photos, taxa) and `distances` is (photos, views). `known` (photos,
+    taxa) is false for a taxon that is to count as untaught.
+    """
+
+    def __init__(self, tree: Tree, arrays: Mapping[str, Floats]) -> None:
+        self._arrays, self._outcomes = arrays, Outcomes(tree)
+
+    def measure(
+        self, scores: Floats, likeness: Floats, distances: Floats, known: Bools | None = None
+    ) -> tuple[Clues, Floats]:
+        """The clues, and the signs of strangeness."""
+        arrays = self._arrays
+        clues = Clues(scores, scores - arrays["tightness"], likeness - arrays["usual_likeness"])
+        if known is not None:
+            scores, likeness = np.where(known, scores, -1), np.where(known, likeness, -1)
+        measured = strangeness.measurements(distances, likeness, scores)
+        return clues, strangeness.signs(measured, arrays.get("usual"))
+
+    def beliefs(
+        self, scores: Floats, likeness: Floats, distances: Floats, known: Bools | None = None
+    ) -> Beliefs:
+        clues, signs = self.measure(scores, likeness, distances, known)
+        strange = sigmoid(signs @ self._arrays["strangeness"])
+        logits = self._outcomes.evidence(clues, known).logits(self._arrays["outcomes"])
+        probabilities = softmax(logits) * (1 - strange[:, None])
+        taught, untaught = np.hsplit(probabilities, [scores.shape[1]])
+        return Beliefs(taught, untaught, strange, logits[:, : scores.shape[1]])
+
+
 class Head:
     """`arrays` is all that was fitted, in the form in which it is stored."""
 
     def __init__(self, tree: Tree, arrays: Mapping[str, Floats]) -> None:
-        self.tree, self.arrays = tree, arrays
+        self.tree, self.arrays, self.judge = tree, arrays, Judge(tree, arrays)
         self._space = Space(arrays["centres"], arrays["whiteners"])
-        self._outcomes = Outcomes(tree)
 
-    def measure(self, views: Floats) -> tuple[Clues, Floats]:
-        """For views (photos, views, width): the clues, and the signs of strangeness."""
+    def match(self, views: Floats) -> tuple[Floats, Floats, Floats]:
+        """For views (photos, views, width): the scores, likeness and distances to judge."""
         directions, distances = self._space.place(views)
         scores = directions.reshape(len(views), -1) @ self.arrays["templates"].T
-        likeness = plain_likeness(views, self.arrays["plain_means"])
-        measured = strangeness.measurements(distances, likeness, scores)
-        clues = Clues(
-            scores, scores - self.arrays["tightness"], likeness - self.arrays["usual_likeness"]
-        )
-        return clues, strangeness.signs(measured, self.arrays.get("usual"))
+        return scores, plain_likeness(views, self.arrays["plain_means"]), distances
 
     def beliefs(self, views: Floats) -> Beliefs:
-        clues, signs = self.measure(views)
-        strange = sigmoid(signs @ self.arrays["strangeness"])
-        logits = self._outcomes.evidence(clues).logits(self.arrays["outcomes"])
-        probabilities = softmax(logits) * (1 - strange[:, None])
-        taught, untaught = np.hsplit(probabilities, [len(self.tree.taxa)])
-        return Beliefs(taught, untaught, strange, logits[:, : len(self.tree.taxa)])
+        return self.judge.beliefs(*self.match(views))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.arrays import Bools, Floats, Ints
 from cladewise.learning.optimise import cross_entropy, minimise
 from cladewise.learning.tree import Tree, range_maxima, range_sums
 from cladewise.records.taxon import RANKS
@@ -77,11 +77,11 @@ class Outcomes:
         by_level = np.eye(_LEVELS)[np.array(levels, dtype=int)]
         self._levels = np.column_stack([np.ones(len(levels)), by_level]).astype(np.float32)
 
-    def evidence(self, clues: Clues, known: Floats | None = None) -> Evidence:
-        """`known` (photos, taxa) is 0 for a taxon that is to count as untaught, else 1."""
+    def evidence(self, clues: Clues, known: Bools | None = None) -> Evidence:
+        """`known` (photos, taxa) is false for a taxon that is to count as untaught."""
         starts, stops = self._tree.fork_starts, self._tree.fork_stops
         scores, for_taxon, likeness = (clue.astype(np.float32) / _SCORE_UNIT for clue in clues)
-        known = np.ones((1, scores.shape[1]), np.float32) if known is None else known
+        known = np.ones((1, scores.shape[1]), bool) if known is None else known
         counts = range_sums(known, starts, stops)
         terms = np.ones((_TERMS, len(scores), len(starts)), np.float32)
         for term, clue in ((1, scores), (4, for_taxon), (5, likeness)):
@@ -91,7 +91,7 @@ class Outcomes:
         offsets = np.where(np.hstack([known, counts]), np.float32(0), np.float32(-np.inf))
         return Evidence(scores, terms, offsets, self._levels)
 
-    def trials(self, clues: Clues, known: Floats, labels: Ints, weights: Floats) -> Trials:
+    def trials(self, clues: Clues, known: Bools, labels: Ints, weights: Floats) -> Trials:
         """A photo whose taxon is not known belongs to the deepest fork above it that has others."""
         tree, rows = self._tree, np.arange(len(labels))
         evidence = self.evidence(clues, known)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.arrays import Bools, Floats, Ints
 from cladewise.records.taxon import ROOT, Taxon
 from cladewise.taxonomy.distance import common_ancestor
 
@@ -42,7 +42,7 @@ class Tree:
         return range_sums(own, np.arange(len(self.nodes)), self.ends)
 
 
-def range_sums(values: Floats, starts: Ints, stops: Ints) -> Floats:
+def range_sums(values: Floats | Bools, starts: Ints, stops: Ints) -> Floats:
     """Each row's sums over the column ranges."""
     running = np.zeros((len(values), values.shape[1] + 1))
     np.cumsum(values, axis=1, dtype=np.float64, out=running[:, 1:])

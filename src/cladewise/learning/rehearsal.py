@@ -1,0 +1,51 @@
+"""How a guide would answer photos that it has never seen, shown on its own examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.calibration import calibrate
+from cladewise.learning.defaults import Defaults
+from cladewise.learning.folds import HeldOut
+from cladewise.learning.head import Beliefs, Judge
+from cladewise.learning.tree import Tree
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """One row of `beliefs` for each of the `examples`, which number the examples as fitted."""
+
+    examples: Ints
+    beliefs: Beliefs
+
+
+@dataclass(frozen=True)
+class Rehearser:
+    tree: Tree
+    held: HeldOut
+    prior: Defaults
+    blend: Floats
+
+    def rehearse(self) -> tuple[Rehearsal, Rehearsal]:
+        """The examples as taught photos and, with their own taxon hidden, as untaught ones.
+
+        Each fold is matched against the other folds' examples and judged by numbers fitted to the
+        other folds' matches, so nothing is scored on what it was calibrated on.
+        """
+        taught: list[Rehearsal] = []
+        untaught: list[Rehearsal] = []
+        for fold in np.unique(self.held.folds):
+            own, rest = (self.held.where((self.held.folds == fold) == it) for it in (True, False))
+            arrays, _ = calibrate(self.tree, rest or None, self.prior, self.blend)
+            judge, scores = Judge(self.tree, arrays), own.similarities @ arrays["blend"]
+            roles = ((own.testable, own.known[own.testable]), own.without_own_taxon())
+            for parts, (rows, known) in zip((taught, untaught), roles, strict=True):
+                seen = (scores[rows], own.likeness[rows], own.distances[rows])
+                parts.append(Rehearsal(own.examples[rows], judge.beliefs(*seen, known)))
+        return _joined(taught), _joined(untaught)
+
+
+def _joined(parts: list[Rehearsal]) -> Rehearsal:
+    beliefs = Beliefs.joined([it.beliefs for it in parts])
+    return Rehearsal(np.concatenate([it.examples for it in parts]), beliefs)
