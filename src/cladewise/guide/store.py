@@ -4,7 +4,7 @@ import datetime
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cladewise.formats.output import replacing
+from cladewise.guide import sightings
+from cladewise.guide.sightings import Sightings
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
 from cladewise.records.photo import Box, Photo
@@ -38,6 +40,11 @@ CREATE TABLE views (
 );
 CREATE TABLE heads (name TEXT PRIMARY KEY, arrays BLOB NOT NULL);
 """
+# A guide may lack these, which is the same as having them empty.
+_OPTIONAL_TABLES = {
+    "occurrences": "lineage TEXT PRIMARY KEY, sightings BLOB NOT NULL",
+    "rank_limits": "lineage TEXT PRIMARY KEY, rank TEXT NOT NULL",
+}
 
 Views = dict[str, NDArray[np.float16]]
 
@@ -45,7 +52,8 @@ Views = dict[str, NDArray[np.float16]]
 @dataclass(frozen=True)
 class Settings:
     """`weights` is the encoder's SHA-256, known once something is taught. `revision` is new after
-    every change. The recipe was checked when there were `checked_examples` examples."""
+    every change. The recipe was checked when there were `checked_examples` examples. A weight of
+    place is None where it could not be fitted."""
 
     encoder: str
     context: bool
@@ -55,6 +63,8 @@ class Settings:
     checked_examples: int = 0
     held_out: int = 0
     held_out_right: int = 0
+    place_weight: float | None = None
+    place_weights_without_fold: Sequence[float | None] = ()
     revision: str = field(default_factory=lambda: secrets.token_hex(16))
 
 
@@ -63,11 +73,12 @@ class Change:
     """A guide's whole new state, but for the pixels and views that it has already."""
 
     settings: Settings
-    entries: Iterable[Entry]
+    entries: Sequence[Entry]
     examples: Iterable[Example]
     new_pixels: Iterable[tuple[str, int, bytes]]
     new_views: Mapping[str, Views]
     heads: Mapping[str, bytes]
+    occurrences: Sightings = field(default_factory=dict)
 
 
 class ChangedMeanwhileError(CladewiseError):
@@ -101,10 +112,16 @@ class Store:
 
     def entries(self) -> list[Entry]:
         with self._unchanged() as database:
+            limits, source = dict(_optional_rows(database, "rank_limits")), str(self.path)
             return [
-                Entry(_taxon(lineage), common_name, tuple(json.loads(synonyms)), str(self.path))
-                for lineage, common_name, synonyms in database.execute("SELECT * FROM taxonomy")
+                Entry(_taxon(it), common, tuple(json.loads(synonyms)), source, limits.get(it, ""))
+                for it, common, synonyms in database.execute("SELECT * FROM taxonomy")
             ]
+
+    def occurrences(self) -> Sightings:
+        with self._unchanged() as database:
+            rows = _optional_rows(database, "occurrences")
+            return {_taxon(lineage): sightings.unpack(packed) for lineage, packed in rows}
 
     def examples(self) -> list[Example]:
         with self._unchanged() as database:
@@ -148,7 +165,9 @@ class Store:
     def apply(self, change: Change) -> None:
         """All of the change or none of it, even if the power fails."""
         with self._unchanged("IMMEDIATE") as database:
-            for table in ("taxonomy", "examples", "heads"):
+            for table, columns in _OPTIONAL_TABLES.items():
+                database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+            for table in ("taxonomy", "examples", "heads", *_OPTIONAL_TABLES):
                 database.execute(f"DELETE FROM {table}")
             _write_settings(database, change.settings)
             entries = dict.fromkeys(
@@ -156,6 +175,12 @@ class Store:
                 for it in change.entries
             )
             database.executemany("INSERT INTO taxonomy VALUES (?, ?, ?)", entries)
+            limited = (it for it in change.entries if it.never_below)
+            limits = ((json.dumps(it.taxon.lineage), it.never_below) for it in limited)
+            database.executemany("INSERT OR IGNORE INTO rank_limits VALUES (?, ?)", limits)
+            for taxon, seen in change.occurrences.items():
+                row = (json.dumps(taxon.lineage), sightings.pack(seen))
+                database.execute("INSERT INTO occurrences VALUES (?, ?)", row)
             examples = map(_example_row, change.examples)
             database.executemany("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", examples)
             database.executemany("REPLACE INTO pixels VALUES (?, ?, ?)", change.new_pixels)
@@ -222,6 +247,11 @@ def _check_header(path: Path) -> None:
         raise CladewiseError(
             f"{path} is not a Cladewise guide, so it was left alone. Choose another path."
         )
+
+
+def _optional_rows(database: sqlite3.Connection, table: str) -> list[Any]:
+    exists = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone()
+    return database.execute(f"SELECT * FROM {table}").fetchall() if exists else []
 
 
 def _read_settings(database: sqlite3.Connection) -> Settings:

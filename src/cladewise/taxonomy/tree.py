@@ -22,12 +22,16 @@ class AmbiguousNameError(CladewiseError):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One row of a checklist. `source` says where it stands, for messages."""
+    """One row of a checklist. `source` says where it stands, for messages.
+
+    `never_below` is the lowest rank at which the taxon may be answered, if there is one.
+    """
 
     taxon: Taxon
     common_name: str = ""
     synonyms: tuple[str, ...] = ()
     source: str = ""
+    never_below: str = ""
 
 
 class Taxonomy:
@@ -39,6 +43,7 @@ class Taxonomy:
         self.entries = tuple(replace(entry, taxon=completed[entry.taxon]) for entry in written)
         self._sources: dict[Taxon, str] = {}
         self._common_names: dict[Taxon, str] = {}
+        self.rank_limits: dict[Taxon, str] = {}
         self._by_name: dict[str, set[Taxon]] = defaultdict(set)
         self._by_alias: dict[str, set[Taxon]] = defaultdict(set)
         for entry in self.entries:
@@ -48,6 +53,8 @@ class Taxonomy:
                     self._by_name[names.name_key(node.name)].add(node)
             if entry.common_name:
                 self._common_names.setdefault(entry.taxon, entry.common_name)
+            if entry.never_below:
+                self.rank_limits.setdefault(entry.taxon, entry.never_below)
             for alias in filter(None, (entry.common_name, *entry.synonyms)):
                 self._by_alias[names.name_key(alias)].add(entry.taxon)
 

@@ -1,0 +1,178 @@
+"""A guide's knowledge of place and season, applied to new photos and to its own examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from cladewise.guide.sightings import NOWHERE, Sightings, apart_from, pooled, sightings_of, spots_of
+from cladewise.guide.store import Settings, Store
+from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.atlas import Atlas, Lifts
+from cladewise.learning.folds import FOLDS, assign_folds
+from cladewise.learning.head import Beliefs
+from cladewise.learning.prior import (
+    DEFAULT_WEIGHT,
+    PAPER_WEIGHTS,
+    Weights,
+    evidence_of,
+    fit_weight,
+    with_evidence,
+)
+from cladewise.learning.rehearsal import Rehearser
+from cladewise.records.example import Example
+from cladewise.records.photo import Photo
+from cladewise.records.taxon import Taxon
+
+Prior = Literal["fitted", "paper", "off"]
+
+# A match is strong when it has this share among the taught taxa, and astray under this lift.
+_STRONG_MATCH = 0.5
+_ASTRAY = 0.1
+_MOST_REMEMBERED_LIFTS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Placed:
+    """`astray` gives, by row, a strongly matched taxon and what it is outside of."""
+
+    beliefs: Beliefs
+    astray: dict[int, tuple[Taxon, Literal["range", "season"]]]
+
+
+class Ranges:
+    """The lifts of the sorted `taxa`. A record counts for the deepest of them that contains it."""
+
+    def __init__(self, taxa: Sequence[Taxon], records: Sightings) -> None:
+        self.taxa, self._records = taxa, records
+        self._remembered: dict[int, Floats] = {}
+
+    def at(self, sightings: Ints) -> Lifts:
+        lifts = np.ones((2, len(sightings), len(self.taxa)))
+        rows = np.flatnonzero(sightings != NOWHERE)
+        if len(rows) and self._records:
+            known, asked = self._remembered, sightings[rows].tolist()
+            if len(known) * len(self.taxa) > _MOST_REMEMBERED_LIFTS:
+                known.clear()
+            if new := [it for it in dict.fromkeys(asked) if it not in known]:
+                found = self._atlas.lifts(spots_of(np.array(new)))
+                known.update(zip(new, np.stack([found.here, found.now], axis=1), strict=True))
+            lifts[:, rows] = np.stack([known[it] for it in asked], axis=1)
+        return Lifts(*lifts)
+
+    @cached_property
+    def _atlas(self) -> Atlas:
+        number, other = {taxon: at for at, taxon in enumerate(self.taxa)}, len(self.taxa)
+        labels = [
+            next((number[it] for it in reversed(taxon.path()) if it in number), other)
+            for taxon in self._records
+        ]
+        records = list(self._records.values())
+        spots = spots_of(np.concatenate(records))
+        return Atlas(spots, np.repeat(labels, [len(it) for it in records]), other)
+
+
+class PlacePrior:
+    """One revision of a guide's ranges. They are read when the first photo with a place comes."""
+
+    def __init__(self, store: Store, taxa: Sequence[Taxon]) -> None:
+        self._store, self._taxa = store, taxa
+
+    def apply(self, beliefs: Beliefs, photos: Sequence[Photo], prior: Prior) -> Placed:
+        if prior == "off" or all(it.latitude is None for it in photos):
+            return Placed(beliefs, {})
+        lifts = self._ranges.at(sightings_of(photos))
+        weights = _weights(prior, self._store.settings.place_weight)
+        matches = beliefs.among_taught(or_strange=True).taught
+        astray = (matches > _STRONG_MATCH) & (lifts.here * lifts.now < _ASTRAY)
+        return Placed(
+            with_evidence(beliefs, evidence_of(lifts), weights),
+            {
+                int(row): (
+                    self._taxa[it],
+                    "range" if lifts.here[row, it] < lifts.now[row, it] else "season",
+                )
+                for row, it in np.argwhere(astray)
+            },
+        )
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self._taxa, all_records(self._store.examples(), self._store.occurrences()))
+
+
+def held_out_with_place(
+    beliefs: Beliefs, examples: Sequence[Example], store: Store, prior: Prior = "fitted"
+) -> Beliefs:
+    """A rehearsal's beliefs with place applied. `examples` has one of the guide's for each row.
+
+    Neither the ranges nor the weight that a row gets owe anything to its own group.
+    """
+    if prior == "off":
+        return beliefs
+    taught = store.examples()
+    number = {example.id: at for at, example in enumerate(taught)}
+    rows = np.array([number[it.id] for it in examples], dtype=int)
+    evidence, folds = _held_out_evidence(taught, rows, store.occurrences())
+    fitted = dict(enumerate(store.settings.place_weights_without_fold))
+    for fold in np.unique(folds).tolist():
+        own = evidence * (folds == fold)[:, None]
+        beliefs = with_evidence(beliefs, own, _weights(prior, fitted.get(fold)))
+    return beliefs
+
+
+def with_place_weight(
+    settings: Settings,
+    examples: Sequence[Example],
+    occurrences: Sightings,
+    rehearser: Rehearser | None,
+) -> Settings:
+    """The settings with the weight of place fitted to held-out examples, where they allow."""
+    if rehearser is None or all(it.photo.latitude is None for it in examples):
+        return replace(settings, place_weight=None, place_weights_without_fold=())
+    held = rehearser.rehearse()[0]
+    evidence, folds = _held_out_evidence(examples, held.examples, occurrences)
+    columns = (held.beliefs.scores, evidence, _labels(examples)[1][held.examples])
+    without = tuple(fit_weight(*(it[folds != fold] for it in columns)) for fold in range(FOLDS))
+    return replace(settings, place_weight=fit_weight(*columns), place_weights_without_fold=without)
+
+
+def all_records(examples: Sequence[Example], occurrences: Sightings) -> Sightings:
+    """The occurrences with the examples' own places."""
+    sightings = sightings_of([it.photo for it in examples])
+    placed = np.flatnonzero(sightings != NOWHERE)
+    return pooled([*occurrences.items(), *((examples[it].taxon, sightings[[it]]) for it in placed)])
+
+
+def _weights(prior: Prior, fitted: float | None) -> Weights:
+    if prior == "paper":
+        return PAPER_WEIGHTS
+    return Weights(looks=1, place=DEFAULT_WEIGHT if fitted is None else fitted)
+
+
+def _labels(examples: Sequence[Example]) -> tuple[list[Taxon], Ints]:
+    taxa = sorted({it.taxon for it in examples})
+    number = {taxon: at for at, taxon in enumerate(taxa)}
+    return taxa, np.array([number[it.taxon] for it in examples])
+
+
+def _held_out_evidence(
+    examples: Sequence[Example], rows: Ints, occurrences: Sightings
+) -> tuple[Floats, Ints]:
+    """For each of the `rows`, what the records outside its fold say of its place, and that fold.
+
+    A download may hold the example's own record, so any record that could be it goes too.
+    """
+    taxa, labels = _labels(examples)
+    groups = np.unique([it.photo.group or it.frame for it in examples], return_inverse=True)[1]
+    folds, sightings = assign_folds(labels, groups), sightings_of([it.photo for it in examples])
+    records, evidence = all_records(examples, occurrences), np.zeros((len(rows), len(taxa)))
+    for fold in np.unique(folds[rows[sightings[rows] != NOWHERE]]):
+        own = all_records([examples[it] for it in np.flatnonzero(folds == fold)], {})
+        rest = {it: apart_from(records[it], own[it]) for it in own}
+        asked = folds[rows] == fold
+        lifts = Ranges(taxa, {**records, **rest}).at(sightings[rows[asked]])
+        evidence[asked] = evidence_of(lifts)
+    return evidence, folds[rows]
