@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import struct
 import threading
@@ -12,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cladewise.encoders.cache import Cache
+from cladewise.encoders.checkpoint import Checkpoint
 from cladewise.encoders.graph_store import stored_graph
 from cladewise.encoders.processor import processor
 from cladewise.encoders.recipe import VIEW_COUNT, Recipe
 from cladewise.encoders.runtime import OnnxRuntimeRunner, OpenVinoRunner, Runner
-from cladewise.encoders.weights import Checkpoint, find_checkpoint
+from cladewise.encoders.weights import find_checkpoint
 from cladewise.photos.crop import Crop, side_of, square
 from cladewise.photos.decode import Frame, UnusablePhotoError
 from cladewise.records.errors import CladewiseError
@@ -42,18 +44,31 @@ class Seen:
 
 
 def weights_digest(name: str, cache: Cache) -> str:
-    return cache.digest(find_checkpoint(name).weights)
+    return _digest(find_checkpoint(name), cache)
 
 
 def checked_checkpoint(name: str, digest: str, cache: Cache) -> Checkpoint:
     checkpoint = find_checkpoint(name)
-    if cache.digest(checkpoint.weights) != digest:
+    if _digest(checkpoint, cache) != digest:
         raise CladewiseError(
             f"The encoder {name} does not have the weights that the guide was taught with, and "
             "views from different encoders cannot be compared. Use the guide's own encoder "
             "(`cladewise info` names it), or teach a new guide."
         )
     return checkpoint
+
+
+def _digest(checkpoint: Checkpoint, cache: Cache) -> str:
+    digest = cache.digest(checkpoint.weights)
+    if checkpoint.family == "dinov2":
+        return digest
+    # The same open_clip tensors make another network under another configuration.
+    settings = (
+        (checkpoint.heads, checkpoint.epsilon, checkpoint.activation),
+        (checkpoint.pooling, checkpoint.pools_before_norm),
+        (checkpoint.pixel_mean, checkpoint.pixel_deviation),
+    )
+    return hashlib.sha256(f"{digest} {settings}".encode()).hexdigest()
 
 
 class Encoder:
@@ -71,9 +86,9 @@ class Encoder:
 
     def make(self, frame: Frame, crop: Crop) -> bytes:
         """One crop's views, packed for the cache and for `Seen.unpack`."""
-        side = side_of(frame, crop)
-        pixels = np.asarray(square(frame, crop, self._recipe.side))
-        views = self.runner()(pixels).astype("<f2")
+        side, runner = side_of(frame, crop), self.runner()
+        pixels = np.asarray(square(frame, crop, runner.side))
+        views = runner(pixels).astype("<f2")
         if not np.isfinite(views).all():
             raise UnusablePhotoError("the encoder gave no usable views")
         is_blank = pixels[::4, ::4].std(axis=(0, 1)).max() < _BLANK_DEVIATION

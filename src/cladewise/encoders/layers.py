@@ -10,10 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cladewise.encoders.dinov2_weights import Floats, Linear
 from cladewise.encoders.onnx_graph import Graph, floats, ints
+from cladewise.encoders.tensors import Floats
+from cladewise.encoders.tower import Linear
 
-_GELU_MINIMUM = -0.17
+_GELU_MINIMUM = -0.17  # Quick GELU stays above it too.
 # Chosen by the cosine to float32 views on base species.
 _DENSE_MIGRATION, _SPARSE_MIGRATION = 0.7, 0.5
 _HEADROOM = 1.4

@@ -1,7 +1,7 @@
 """Seeded pictures of overlapping blobs, which stir a network much as photos do.
 
-They set the int8 ranges, so that any DINOv2 weights can be quantised without photos, and so that
-views depend on no user's data.
+They set the int8 ranges, so that any weights can be quantised without photos, and so that views
+depend on no user's data.
 """
 
 import random

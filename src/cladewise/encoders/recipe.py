@@ -7,14 +7,15 @@ from dataclasses import dataclass
 VERSION = 1
 
 # The views are the class token after the last two blocks, then the subject's mean patch after
-# these shares of the blocks.
+# these shares of the blocks. View 1 is the model's own embedding, so a CLIP's is projected.
 SUBJECT_DEPTHS = (1 / 3, 2 / 3, 5 / 6, 1)
 VIEW_COUNT = 2 + len(SUBJECT_DEPTHS)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`side` is the input's side in pixels. With `int8`, large matrix products are in integers."""
+    """`side` is the input's side in pixels, which an encoder rounds down to whole patches.
+    With `int8`, large matrix products are in integers."""
 
     name: str
     side: int

@@ -18,6 +18,8 @@ _PROVIDERS = {"cuda": "CUDAExecutionProvider", "onnxruntime": "CPUExecutionProvi
 
 
 class Runner(Protocol):
+    side: int  # Of the square that the graph takes, in pixels.
+
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]: ...
 
 
@@ -34,6 +36,7 @@ class OpenVinoRunner:
             "ENABLE_CPU_PINNING": False,
         }
         model = openvino().Core().compile_model(graph, "CPU", settings)
+        self.side = int(model.input().shape[0])
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(core_count()):
             self._idle.put(model.create_infer_request())
@@ -65,6 +68,7 @@ class OnnxRuntimeRunner:
         options.intra_op_num_threads = 1
         provider = _PROVIDERS[device]
         self._session = onnxruntime.InferenceSession(str(graph), options, providers=[provider])
+        self.side = int(self._session.get_inputs()[0].shape[0])
         # Left alone, ONNX Runtime falls back to the processor with only a warning.
         if provider not in self._session.get_providers():
             raise CladewiseError(

@@ -1,29 +1,19 @@
-"""Find an encoder's weights, in a folder or on the Hugging Face hub."""
+"""Find an encoder's weights, and tell which family they belong to."""
 
 import json
-import os
-import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
+from cladewise.encoders import dinov2_config, open_clip_config
+from cladewise.encoders.checkpoint import Checkpoint
+from cladewise.encoders.model_files import RefusedError, at_hand, fetch, is_hub_id
 from cladewise.records.errors import CladewiseError
 
 DEFAULT_ENCODER = "facebook/dinov2-small"
-_FILES = ("config.json", "model.safetensors")
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A DINOv2 model in transformers' layout."""
-
-    weights: Path
-    width: int
-    blocks: int
-    heads: int
-    patch: int
-    registers: int
-    epsilon: float
+_Read = TypeVar("_Read")
 
 
 def portable_name(name: str) -> str:
@@ -33,54 +23,60 @@ def portable_name(name: str) -> str:
 
 def find_checkpoint(name: str) -> Checkpoint:
     """The hub is asked only for files that are not yet on this computer."""
-    config_file = _fetch(name, _FILES[0])
-    try:
-        config = json.loads(config_file.read_bytes())
-        if config["model_type"] not in ("dinov2", "dinov2_with_registers") or config.get(
-            "use_swiglu_ffn"
-        ):
-            raise CladewiseError(
-                f"The encoder {name} is not DINOv2 small, base or large. Try {DEFAULT_ENCODER}."
-            )
-        return Checkpoint(
-            weights=_fetch(name, _FILES[1]),
-            width=int(config["hidden_size"]),
-            blocks=int(config["num_hidden_layers"]),
-            heads=int(config["num_attention_heads"]),
-            patch=int(config["patch_size"]),
-            registers=int(config.get("num_register_tokens", 0)),
-            epsilon=float(config.get("layer_norm_eps", 1e-6)),
-        )
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise CladewiseError(
-            f"{config_file} is not a DINOv2 configuration ({error!r}). "
-            "Delete it and download the encoder again."
-        ) from None
-
-
-def _fetch(name: str, file: str) -> Path:
-    if Path(name).is_dir():
-        if not (Path(name) / file).is_file():
-            raise CladewiseError(
-                f"The encoder folder {name} has no {file}. It needs {' and '.join(_FILES)}."
-            )
-        return Path(name) / file
-    if not _HUB_ID.fullmatch(name):
+    if not (Path(name).is_dir() or is_hub_id(name)):
         raise CladewiseError(
             f"The encoder '{name}' is neither a folder nor a hub id such as {DEFAULT_ENCODER}. "
             "Give one with --encoder."
         )
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub
-
-    try:
-        cached = huggingface_hub.try_to_load_from_cache(name, file)
-        return Path(
-            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file)
-        )
-    except Exception as error:  # The client's errors share no base class.
+    # The configuration comes first, so that nothing large is downloaded only to be refused.
+    checkpoint = _describe(name)
+    weights = fetch(name, checkpoint.weights.name)
+    if weights is None:
         raise CladewiseError(
-            f"Cannot download {file} of the encoder {name}: {str(error).partition(chr(10))[0]}\n"
-            f"Check the name and the connection, or give --encoder a folder with "
-            f"{' and '.join(_FILES)}."
+            f"The encoder {name} has no {checkpoint.weights.name}. Pickled weights (.bin, .pt) "
+            "can run code, so they are never read: convert them as docs/encoders.md shows, and "
+            "give --encoder the folder."
+        )
+    return replace(checkpoint, weights=weights)
+
+
+def _describe(name: str) -> Checkpoint:
+    file = _transformers_config(name)
+    if file and _read(file, lambda config, _: dinov2_config.is_supported(config)):
+        return _read(file, dinov2_config.describe)
+    if open_clip_file := fetch(name, open_clip_config.CONFIG):
+        return _read(open_clip_file, open_clip_config.describe)
+    if file:
+        raise CladewiseError(
+            f"The encoder {name} is not DINOv2 small, base or large, and has no "
+            f"{open_clip_config.CONFIG}. Try {DEFAULT_ENCODER}."
+        )
+    raise CladewiseError(
+        f"The encoder {name} has no {dinov2_config.CONFIG} or {open_clip_config.CONFIG}. DINOv2 "
+        f"needs the first and {dinov2_config.WEIGHTS}; open_clip, the second and "
+        f"{open_clip_config.WEIGHTS}."
+    )
+
+
+def _transformers_config(name: str) -> Path | None:
+    # An open_clip model may have none, and asking for it would be a request every time.
+    if at_hand(name, open_clip_config.CONFIG):
+        return None
+    try:
+        return fetch(name, dinov2_config.CONFIG)
+    except RefusedError:
+        # Some mirrors of the hub call a file forbidden when it is only absent.
+        with suppress(CladewiseError):
+            if fetch(name, open_clip_config.CONFIG):
+                return None
+        raise
+
+
+def _read(file: Path, interpret: Callable[[Any, Path], _Read]) -> _Read:
+    try:
+        return interpret(json.loads(file.read_bytes()), file)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise CladewiseError(
+            f"{file} is not an encoder's configuration ({error!r}). "
+            "Delete it and download the encoder again."
         ) from None

@@ -1,26 +1,31 @@
-"""DINOv2 as an ONNX graph from one photo's pixels to its views."""
+"""A vision transformer as an ONNX graph from one photo's pixels to its views."""
 
 import numpy as np
 
-from cladewise.encoders.dinov2_weights import PIXEL_CENTRE, Block, Floats, Weights
+from cladewise.encoders.checkpoint import Checkpoint, Family
+from cladewise.encoders.dinov2_tower import Dinov2Tower
 from cladewise.encoders.layers import FloatLayers
 from cladewise.encoders.onnx_graph import FLOAT, Graph, floats, ints
+from cladewise.encoders.open_clip_tower import OpenClipTower
 from cladewise.encoders.recipe import SUBJECT_DEPTHS
-from cladewise.encoders.weights import Checkpoint
+from cladewise.encoders.tensors import Floats
+from cladewise.encoders.tower import PIXEL_CENTRE, Block, Norm, Tower
 
 # Widths of the bell curves that favour the middle of the photo, in half-sides.
 _SEEKING_WIDTH = 0.5
 _POOLING_WIDTH = 1.2
 
+_TOWERS: dict[Family, type[Tower]] = {"dinov2": Dinov2Tower, "open_clip": OpenClipTower}
 
-class Dinov2:
+
+class Transformer:
     """Adds the network to `graph`. `layers` decides how its large matrix products are done."""
 
     def __init__(
         self, graph: Graph, checkpoint: Checkpoint, side: int, layers: FloatLayers
     ) -> None:
         self._graph, self._checkpoint, self._layers = graph, checkpoint, layers
-        self._weights = Weights(checkpoint)
+        self._tower = _TOWERS[checkpoint.family](checkpoint)
         self._grid = side // checkpoint.patch
 
     def views(self) -> str:
@@ -29,10 +34,10 @@ class Dinov2:
         tokens = self._embed()
         normed = [self._norm(tokens)]
         for number in range(blocks):
-            block = self._weights.block(number)
+            block = self._tower.block(number)
             update, query, key = self._attend(normed[-1], block)
             tokens = graph("Add", tokens, update)
-            hidden = graph("Gelu", self._layers.dense(self._norm(tokens), block.expand))
+            hidden = self._activate(self._layers.dense(self._norm(tokens), block.expand))
             tokens = graph("Add", tokens, self._layers.sparse(hidden, block.contract))
             normed.append(self._norm(tokens))
         subject = self._subject_weights(normed[-1], query, key)
@@ -42,18 +47,25 @@ class Dinov2:
             for depth in SUBJECT_DEPTHS
         ]
         views = self._final_scale(graph("Concat", *rows, axis=1))
+        if (projection := self._tower.projection()) is not None:
+            embedding = graph("MatMul", self._final_scale(self._pooled(tokens)), projection)
+            rest = graph("Slice", views, ints(2), ints(len(rows)), ints(1))
+            views = graph("Concat", self._first(views, axis=1), embedding, rest, axis=1)
         return graph("Reshape", views, ints(len(rows), -1))
 
     def _embed(self) -> str:
         graph, grid, patch = self._graph, self._grid, self._checkpoint.patch
-        embedding = self._weights.patch_embedding(grid)
+        embedding = self._tower.patch_embedding(grid)
         rows = graph("Reshape", "pixels", ints(grid, patch, grid, patch * 3))
         patches = graph(
             "Reshape", graph("Transpose", rows, perm=[0, 2, 1, 3]), ints(1, grid**2, -1)
         )
         centred = graph("Sub", graph("Cast", patches, to=FLOAT), floats(PIXEL_CENTRE))
         tokens = graph("Add", graph("MatMul", centred, embedding.matrix), embedding.bias)
-        return graph("Concat", self._weights.leading_tokens(), tokens, axis=1)
+        tokens = graph("Concat", self._tower.leading_tokens(), tokens, axis=1)
+        # This one cannot be folded away, because every block adds to its result.
+        norm = self._tower.first_norm()
+        return self._scale(self._norm(tokens), norm) if norm else tokens
 
     def _attend(self, normed: str, block: Block) -> tuple[str, str, str]:
         """What attention adds; the queries (1, heads, tokens, depth); and the keys, turned."""
@@ -74,6 +86,26 @@ class Dinov2:
 
     def _attention(self, query: str, key: str) -> str:
         return self._graph("Softmax", self._graph("MatMul", query, key), axis=-1)
+
+    def _activate(self, hidden: str) -> str:
+        graph = self._graph
+        match self._checkpoint.activation:
+            case "gelu":
+                return graph("Gelu", hidden)
+            case "tanh_gelu":
+                return graph("Gelu", hidden, approximate="tanh")
+            case "quick_gelu":
+                return graph("Mul", hidden, graph("Sigmoid", graph("Mul", hidden, floats(1.702))))
+
+    def _pooled(self, tokens: str) -> str:
+        """The one normalised token that the model makes its own embedding from."""
+        if self._checkpoint.pooling == "class":
+            return self._norm(self._first(tokens, axis=1))
+        if self._checkpoint.pooling == "patches":
+            tokens = self._patches(tokens, axis=1)
+        if self._checkpoint.pools_before_norm:
+            return self._norm(self._graph("ReduceMean", tokens, ints(1)))
+        return self._graph("ReduceMean", self._norm(tokens), ints(1))
 
     def _subject_weights(self, normed: str, query: str, key: str) -> str:
         """How much each patch belongs to the subject, shaped (1, 1, patches) and summing to 1.
@@ -111,5 +143,8 @@ class Dinov2:
         return self._graph("LayerNormalization", tokens, ones, epsilon=self._checkpoint.epsilon)
 
     def _final_scale(self, normed: str) -> str:
-        scale, shift = self._weights.norm("layernorm")
+        return self._scale(normed, self._tower.final_norm())
+
+    def _scale(self, normed: str, norm: Norm) -> str:
+        scale, shift = norm
         return self._graph("Add", self._graph("Mul", normed, scale), shift)
