@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from photo_sets import PhotoSet
 
-from cladewise.encoders.encoder import Seen, weights_digest
+from cladewise.encoders.encoder import weights_digest
 from cladewise.encoders.pipeline import Request, process
-from cladewise.encoders.recipe import FULL, Recipe
+from cladewise.encoders.recipe import FULL, INT8, Recipe
+from cladewise.encoders.seen import Seen
 from cladewise.guide.workshop import Workshop
-from cladewise.photos.crop import Crop
+from cladewise.photos.copies import COPY_COUNT, altered_copies
+from cladewise.photos.crop import Crop, crops_of
 
 SMALL = "facebook/dinov2-small"
 BASE = "facebook/dinov2-base"
@@ -24,6 +27,19 @@ def views_of(
     return np.stack([Seen.unpack(it[0]).views for it in process(requests, [maker], workshop.cache)])
 
 
-def with_views(photos: PhotoSet, encoder: str = SMALL, recipe: Recipe = FULL) -> PhotoSet:
-    requests = (Request(str(file), (Crop(),)) for file in photos.files)
+def with_views(photos: PhotoSet, encoder: str = SMALL, recipe: Recipe = INT8) -> PhotoSet:
+    requests = (Request(str(file), crops_of(None, context=False)) for file in photos.files)
     return replace(photos, views=views_of(requests, encoder, recipe))
+
+
+def with_plain_views(photos: PhotoSet, encoder: str = SMALL) -> PhotoSet:
+    """For baselines: no integers, and no second look."""
+    requests = (Request(str(file), (Crop(),)) for file in photos.files)
+    return replace(photos, views=views_of(requests, encoder, FULL))
+
+
+def views_of_copies(files: Iterable[str]) -> np.ndarray:
+    """Shaped (files, copies, views, width)."""
+    copies = (it for file in files for it in altered_copies(Path(file).read_bytes()))
+    views = views_of((Request(it, (Crop(),)) for it in copies), SMALL, INT8)
+    return views.reshape(-1, COPY_COUNT, *views.shape[1:])

@@ -9,16 +9,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from embedding import with_views
+from embedding import views_of_copies, with_views
 from photo_sets import SETS_WITH_BASE_SPECIES, PhotoSet, load
 
 from cladewise.learning import outcomes
 from cladewise.learning.blend import Matches, fit_blend
-from cladewise.learning.defaults import SIZES, Defaults, blend_mixture, situation
+from cladewise.learning.defaults import SIZES, Defaults, alikeness_of, situation
 from cladewise.learning.fitting import fit_head
-from cladewise.learning.matcher import Matcher
+from cladewise.learning.matcher import Aids, Matcher
+from cladewise.learning.space import PLAIN_VIEW
 from cladewise.learning.strangeness import SIGN_COUNT, fit_strangeness
 from cladewise.learning.tree import Tree
+from cladewise.learning.variation import Variation, variation_of
 from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.distance import common_ancestor
 
@@ -26,6 +28,9 @@ GUIDES_PER_SITUATION = 18
 QUERIES_OF_EACH_KIND = 60
 # How often the rule for strange photos expects one from another set altogether.
 FOREIGN_SHARE = 0.4
+SHOTS = ((1,), (2, 3, 5, 8))
+# Single examples are drawn from this many photos of a species, since each needs its copies.
+SINGLE_CHOICES = 2
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,21 @@ class Episode:
     taught: np.ndarray
     taught_labels: np.ndarray
     untaught: np.ndarray
+    variation: Variation | None
 
 
-def fit_defaults(sets: Sequence[PhotoSet], least_size: int = 1) -> dict[str, Defaults]:
+def fit_defaults(
+    sets: Sequence[PhotoSet], least_size: int = 1, shots: Sequence[Sequence[int]] = SHOTS
+) -> dict[str, Defaults]:
     """`sets` hold base species with their views, from at least two of the photo sets."""
     rng = np.random.default_rng(0)
     fitted = {}
-    for shot_choices in ((1,), (2, 3, 5, 8)):
-        blend = np.full(2 * sets[0].views.shape[1], 2.0)
+    for shot_choices in shots:
+        used = np.ones((2, sets[0].views.shape[1]), np.float32)
+        if shot_choices == (1,):
+            # With one example, no other view helps a class token that knows the taxa.
+            used[0] = np.arange(used.shape[1]) == PLAIN_VIEW
+        blend = (12 * used / used.sum(axis=1, keepdims=True)).ravel().astype(float)
         for least, most in reversed(list(zip(SIZES, (*SIZES[1:], 40), strict=True))):
             if least < least_size:
                 break
@@ -58,7 +70,7 @@ def fit_defaults(sets: Sequence[PhotoSet], least_size: int = 1) -> dict[str, Def
             ]
             # Small guides are too easy to say much about the blend, so they inherit it.
             if least >= 10:
-                blend = fit_blend([_matches(it) for it in episodes], blend)
+                blend = fit_blend([_matches(it, used) for it in episodes], blend)
             fitted[situation(episodes[0].labels)] = _fit_situation(
                 episodes, blend.reshape(2, -1), sets, rng
             )
@@ -74,24 +86,30 @@ def _episode(photos: PhotoSet, size: int, shots: int, rng: np.random.Generator) 
         pool = pool[rng.integers(max(1, count - 2 * size)) :][: 2 * size]
     species = np.sort(rng.choice(pool, size, replace=False))
     examples, taught = photos.draw(species, shots, rng)
+    variation = None
+    if shots == 1:
+        examples = np.searchsorted(photos.labels, species) + rng.integers(SINGLE_CHOICES, size=size)
+        taught = np.setdiff1d(np.flatnonzero(np.isin(photos.labels, species)), examples)
+    if shots == 1 and size > 1:
+        variation = variation_of(photos.views[examples], views_of_copies(photos.files[examples]))
     taught = rng.permutation(taught)[:QUERIES_OF_EACH_KIND]
     untaught = rng.permutation(np.flatnonzero(~np.isin(photos.labels, species)))
     labels, taught_labels = (
         np.searchsorted(species, photos.labels[it]) for it in (examples, taught)
     )
     tree = Tree([photos.taxa[it] for it in species])
-    return Episode(
-        photos, tree, examples, labels, taught, taught_labels, untaught[:QUERIES_OF_EACH_KIND]
-    )
+    untaught = untaught[:QUERIES_OF_EACH_KIND]
+    return Episode(photos, tree, examples, labels, taught, taught_labels, untaught, variation)
 
 
-def _matches(episode: Episode) -> Matches:
-    views = episode.photos.views
-    matcher = Matcher.fit(views[episode.examples], episode.labels, len(episode.tree.taxa), False)
+def _matches(episode: Episode, used: np.ndarray) -> Matches:
+    views, variation = episode.photos.views, episode.variation
+    examples = views[episode.examples], episode.labels
+    aids = Aids(np.ones(views.shape[1]), variation.departures if variation else None)
+    matcher = Matcher.fit(*examples, len(episode.tree.taxa), False, aids)
     similarities = matcher.similarities(matcher.space.place(views[episode.taught])[0])
-    mixture = blend_mixture(views[episode.examples], episode.labels, most_alike=1).astype(
-        np.float32
-    )
+    patch_share = variation.patch_share if variation else alikeness_of(*examples)
+    mixture = used * np.float32([[1 - patch_share], [patch_share]])
     similarities = np.concatenate([share * similarities for share in mixture], axis=-1)
     offsets = np.zeros(similarities.shape[:2], np.float32)
     return Matches(similarities, offsets, episode.taught_labels, np.ones(len(offsets), np.float32))
@@ -110,7 +128,8 @@ def _fit_situation(
     for episode in episodes:
         photos, tree = episode.photos, episode.tree
         groups = np.arange(len(episode.labels))
-        head = fit_head(tree, photos.views[episode.examples], episode.labels, groups, start).head
+        examples = photos.views[episode.examples], episode.labels, groups
+        head = fit_head(tree, *examples, start, variation=episode.variation).head
         others = [
             it.views[rng.choice(len(it.views), QUERIES_OF_EACH_KIND // 2)]
             for it in sets
@@ -143,7 +162,7 @@ def _fit_situation(
             trials.append(outcomes.Trials(evidence, targets, weight[rows].astype(np.float32)))
     return Defaults(
         blends,
-        outcomes.fit_outcomes(trials, neutral, 4 * outcomes.SPREAD),
+        outcomes.fit_outcomes(trials, neutral, 10 * outcomes.SPREAD),
         fit_strangeness(np.vstack(signs), outside, np.concatenate(weights)),
     )
 

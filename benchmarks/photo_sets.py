@@ -16,11 +16,12 @@ FIVE_SETS = ("birds", "insects", "plants", "marine", "beetles")
 ALL_SETS = (*FIVE_SETS, "field")
 SETS_WITH_BASE_SPECIES = ("birds", "insects", "plants")
 PHOTOS_PER_SPECIES = 15
+UNTAUGHT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class PhotoSet:
-    """`labels` index the sorted `taxa`; `splits` is per photo. `views` is filled in later."""
+    """`labels` index the sorted `taxa`; `rows` are those of labels.csv. `views` come later."""
 
     name: str
     taxa: list[Taxon]
@@ -28,6 +29,7 @@ class PhotoSet:
     labels: np.ndarray
     splits: np.ndarray
     groups: np.ndarray
+    rows: np.ndarray
     views: np.ndarray
 
     @property
@@ -37,7 +39,9 @@ class PhotoSet:
     def only(self, *splits: str) -> "PhotoSet":
         rows = np.isin(self.splits, splits)
         species, labels = np.unique(self.labels[rows], return_inverse=True)
-        columns = {it: getattr(self, it)[rows] for it in ("files", "splits", "groups", "views")}
+        columns = {
+            it: getattr(self, it)[rows] for it in ("files", "splits", "groups", "rows", "views")
+        }
         return replace(self, taxa=[self.taxa[it] for it in species], labels=labels, **columns)
 
     def draw(
@@ -50,6 +54,16 @@ class PhotoSet:
             for rows, count in zip(shuffled, np.broadcast_to(shots, len(species)), strict=True)
         ]
         return np.concatenate([it[0] for it in parts]), np.concatenate([it[1] for it in parts])
+
+    def draw_with_untaught(
+        self, shots: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows of the examples, of the other photos of their species, and of untaught species."""
+        examples, others = self.draw(np.arange(len(self.taxa)), shots, rng)
+        species = rng.permutation(len(self.taxa))[: round(UNTAUGHT_SHARE * len(self.taxa))]
+        is_untaught = np.isin(self.labels, species)
+        kept = (rows[~is_untaught[rows]] for rows in (examples, others))
+        return *kept, np.flatnonzero(is_untaught)
 
 
 def load(name: str, per_species: int = PHOTOS_PER_SPECIES) -> PhotoSet:
@@ -72,5 +86,6 @@ def load(name: str, per_species: int = PHOTOS_PER_SPECIES) -> PhotoSet:
         labels=np.array([label for label, _ in kept]),
         splits=np.array([row["split"] for _, row in kept]),
         groups=np.array([row.get("group") or row["path"] for _, row in kept]),
+        rows=np.array([row for _, row in kept]),
         views=np.empty((len(kept), 0, 0)),
     )

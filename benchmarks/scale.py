@@ -1,6 +1,6 @@
 """Start-up time, peak memory, and how time and memory grow with photos and taxa.
 
-python benchmarks/scale.py [--parts start,memory,photos,examples,species]
+python benchmarks/scale.py [--parts start,memory,photos,examples,species,records]
 
 The large cases use tiny stand-in photos whose cached views are synthetic, so they time everything
 but the encoder.
@@ -8,7 +8,7 @@ but the encoder.
 
 import argparse
 import csv
-import struct
+import datetime
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,8 +21,10 @@ from processes import Run, cladewise, forget_views, write_table
 
 from cladewise.encoders.cache import Cache
 from cladewise.encoders.encoder import weights_digest
-from cladewise.encoders.pipeline import CopyMaker, Request, process
+from cladewise.encoders.pipeline import CopyMaker, Maker, Request, process
 from cladewise.encoders.recipe import RECIPES, VIEW_COUNT
+from cladewise.encoders.seen import Seen, Subject
+from cladewise.guide.whereabouts import ExifMaker
 from cladewise.photos.crop import Crop
 
 TAXONOMY = DATA / "reference" / "hierarchical" / "inat21_taxonomy.csv"
@@ -30,19 +32,23 @@ _WIDTH = 384
 Measured = Iterator[tuple[str, Run]]
 
 
-class SyntheticViews:
+class SyntheticViews(Maker):
     """Fills the cache as the encoder would. A stand-in photo's first pixel says its species."""
 
     def __init__(self, fingerprint: str, species: int) -> None:
-        self.key = (fingerprint, False)
+        self._fingerprint = fingerprint
         self._means = np.random.default_rng(0).standard_normal((species, VIEW_COUNT, _WIDTH), "f4")
         self._noise = np.random.default_rng(1).standard_normal(2**22, "f4") * 3.5
+
+    @property
+    def key(self):
+        return (self._fingerprint, False)
 
     def make(self, frame, crop) -> bytes:
         species, number = (int.from_bytes(frame.image.getpixel((x, 0))) for x in (0, 1))
         start = number * 7919 % (len(self._noise) - self._means[0].size)
         views = self._means[species].ravel() + self._noise[start : start + self._means[0].size]
-        return struct.pack("<f?3x", 224, False) + views.astype("<f2").tobytes()
+        return Seen(views, 224, Subject(0.5, 0.5, 0.2), is_blank=False).pack()
 
 
 def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Path:
@@ -58,6 +64,7 @@ def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Pa
     weights = weights_digest(SMALL, cache)
     recipes = ("full", "int8") if teach else ("int8",)
     makers = [SyntheticViews(RECIPES[it].fingerprint(weights), taxa) for it in recipes]
+    makers.append(ExifMaker())
     requests = (Request(str(file), (Crop(),)) for file in files)
     for _ in process(requests, [*makers, CopyMaker()] if teach else makers, cache):
         pass
@@ -126,8 +133,36 @@ def species(folder: Path) -> Measured:
         yield f"Teach {taxa:,} species of 5 cached examples", teach_stand_ins(folder, taxa, 5)
 
 
+def records(folder: Path) -> Measured:
+    """Made-up records of 1,000 species over the whole globe, in all the columns of GBIF's."""
+    teach_stand_ins(folder, 1000, 4)
+    with TAXONOMY.open(encoding="utf-8") as table:
+        species = [row["species"] for row in csv.DictReader(table)][::10]
+    header, sample = (DATA / "reference/formats/gbif_simple.csv").read_text("utf-8").split("\n")[:2]
+    row, rng = (
+        dict(zip(header.split("\t"), sample.split("\t"), strict=True)),
+        np.random.default_rng(0),
+    )
+    guide, file = ("--guide", folder / "1000-4.guide"), folder / "records.csv"
+    for count in (100_000, 1_000_000):
+        with file.open("w", encoding="utf-8") as table:
+            print(header, file=table)
+            for label, north, east, day in rng.uniform(
+                (0, -60, -180, 0), (1000, 70, 180, 9000), (count, 4)
+            ):
+                name, date = species[int(label)], datetime.date.fromordinal(730_000 + int(day))
+                row |= {"scientificName": f"{name} L.", "species": name, "genus": name.split()[0]}
+                row |= {"decimalLatitude": f"{north:.5f}", "decimalLongitude": f"{east:.5f}"}
+                print("\t".join((row | {"eventDate": str(date)}).values()), file=table)
+        run = cladewise("teach", "--occurrences", file, *guide, cache=folder / "cache")
+        yield f"Add {count:,} GBIF records to a guide of 1,000 taxa", run
+    table = stand_ins(folder, "placed", 1000, 1000, teach=False)
+    run = cladewise("identify", table, *guide, "--at", "50,10", cache=folder / "cache")
+    yield "Decide on 1,000 cached photos with those records", run
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (start, memory, photos, examples, species)}
+    parts = {part.__name__: part for part in (start, memory, photos, examples, species, records)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", default=",".join(parts))
     chosen = parser.parse_args().parts.split(",")

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from accuracy import knn_guesses
+from knn import knn_votes
 from photo_sets import FIVE_SETS, PhotoSet, load
 from PIL import Image
 from processes import Run, cladewise, forget_views, timed, write_table
@@ -25,11 +25,13 @@ from trial_guides import print_table
 
 from cladewise import Guide
 from cladewise.encoders.cache import Cache
-from cladewise.encoders.encoder import Encoder, Seen
+from cladewise.encoders.encoder import Encoder
 from cladewise.encoders.pipeline import Request, process
 from cladewise.encoders.processor import core_count, processor
 from cladewise.encoders.recipe import FULL, VIEW_COUNT
+from cladewise.encoders.seen import Seen
 from cladewise.encoders.weights import find_checkpoint
+from cladewise.guide.example_views import views_name
 from cladewise.guide.store import Store
 from cladewise.photos.crop import Crop
 
@@ -70,8 +72,9 @@ class Bench:
             write_table(self.folder / "examples.csv", rows),
             self.folder / f"{name}.guide",
         )
-        options = ("--taxonomy", photos.taxonomy_file, "--guide", guide, "--encoder", self.encoder)
-        run = cladewise("teach", table, *options, cache=self.cache)
+        options = ("teach", table, "--taxonomy", photos.taxonomy_file, "--encoder", self.encoder)
+        run = cladewise(*options, "--guide", guide, cache=self.cache)
+        cladewise(*options, "--guide", exact_twin(guide), "--speed", "exact", cache=self.cache)
         about = Guide.open(guide).info()
         print(
             f"{name}: taught in {run.seconds:.0f} s; {about.recipe}: {about.recipe_reason}",
@@ -83,7 +86,8 @@ class Bench:
         if pipeline in ("auto", "exact"):
             forget_views(self.cache)
             table = write_table(self.folder / "photos.csv", ((file, "") for file in files))
-            options = ("--guide", task.guide, "--output", self.folder / "results.csv")
+            guide = exact_twin(task.guide) if pipeline == "exact" else task.guide
+            options = ("--guide", guide, "--output", self.folder / "results.csv")
             return cladewise(
                 "identify", table, *options, "--speed", pipeline, cache=self.cache, avx2=avx2
             )
@@ -114,18 +118,18 @@ class Bench:
 
     def knn(self, task: Task) -> dict[str, float]:
         """What the peers' class tokens give, from the float32 views that are now in the cache."""
-        store, cache = Store(task.guide), Cache(self.cache)
+        store, cache = Store(exact_twin(task.guide)), Cache(self.cache)
         encoder = Encoder(
             self.encoder, store.settings.weights, FULL, cache, exact=True, device="cpu"
         )
         made = process((Request(str(it), (Crop(),)) for it in task.files), [encoder], cache)
         queries = np.stack([Seen.unpack(it[0]).views for it in made])
         cache.close()
-        stored, examples = store.views(encoder.fingerprint), store.examples()
+        stored, examples = store.views(views_name(encoder, store.settings)), store.examples()
         views = np.stack([stored[it.id].reshape(VIEW_COUNT, -1) for it in examples])
         labels = np.array([task.photos.taxa.index(it.taxon) for it in examples])
         truths = task.photos.labels[task.queries]
-        hits = knn_guesses(views, labels, queries) == truths
+        hits = knn_votes(views, labels, queries).argmax(axis=1) == truths
         return {
             "knn": 100 * hits[np.isin(truths, labels)].mean(),
             "knn wrong": 100 * np.mean(~hits),
@@ -144,6 +148,11 @@ class Bench:
         ]
         shares = {"top-1": guessed[is_taught], "species": named[is_taught], "wrong": wrong}
         return {key: 100 * np.mean(hits) for key, hits in shares.items()}
+
+
+def exact_twin(guide: Path) -> Path:
+    """The same examples, taught with `--speed exact`."""
+    return guide.with_suffix(".exact")
 
 
 def large_jpegs(files: list[str], folder: Path) -> list[str]:

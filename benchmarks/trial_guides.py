@@ -1,5 +1,6 @@
 """Real guides, taught through the public library on a draw of evaluation photos."""
 
+import argparse
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,41 +9,52 @@ from unittest import mock
 
 import numpy as np
 from embedding import SMALL, with_views
-from fit_defaults import fit_defaults
-from photo_sets import SETS_WITH_BASE_SPECIES, PhotoSet, load
+from fit_defaults import SHOTS, fit_defaults
+from photo_sets import ALL_SETS, SETS_WITH_BASE_SPECIES, PhotoSet, load
 
 from cladewise import Guide, Identification, LabelledPhoto, Photo, Taxon
 
 
 @contextmanager
-def defaults_without(name: str, least_size: int = 10) -> Iterator[None]:
+def defaults_without(name: str, shots: int = 5) -> Iterator[None]:
     """Refit the shipped defaults without the set that is being reported, if they include it."""
     if name not in SETS_WITH_BASE_SPECIES:
         yield
         return
     others = [with_views(load(it).only("base")) for it in SETS_WITH_BASE_SPECIES if it != name]
-    refitted = fit_defaults(others, least_size)
+    refitted = fit_defaults(others, 20, [SHOTS[shots > 1]])
     with mock.patch("cladewise.learning.fitting.shipped_defaults", lambda: refitted):
         yield
 
 
 @contextmanager
-def taught_guide(
-    photos: PhotoSet, rows: np.ndarray, encoder: str = SMALL, by_group: bool = False
-) -> Iterator[Guide]:
-    examples = [
-        LabelledPhoto(
-            Photo(str(file), str(file), group=str(group) if by_group else None),
-            photos.taxa[label].name,
-        )
-        for file, group, label in zip(
-            photos.files[rows], photos.groups[rows], photos.labels[rows], strict=True
-        )
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        guide = Guide.create(Path(folder) / "trial.guide", encoder=encoder)
-        guide.teach(examples, photos.taxonomy_file)
+def taught_guide(photos: PhotoSet, rows: np.ndarray, encoder: str = SMALL) -> Iterator[Guide]:
+    pairs = zip(as_photos(photos.files[rows]), truths_of(photos, rows), strict=True)
+    with new_guide(encoder) as guide:
+        guide.teach([LabelledPhoto(photo, it.name) for photo, it in pairs], photos.taxonomy_file)
         yield guide
+
+
+@contextmanager
+def new_guide(encoder: str = SMALL) -> Iterator[Guide]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Guide.create(Path(folder) / "trial.guide", encoder=encoder)
+
+
+def protocol_arguments(description: str, draws: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shots", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=draws)
+    parser.add_argument("--encoder", default=SMALL)
+    parser.add_argument("--sets", default=",".join(ALL_SETS))
+    parser.add_argument("--splits", default="base,validation,novel", help="leave out novel to tune")
+    return parser.parse_args()
+
+
+def means_of(draws: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Each figure's mean over the draws that have it."""
+    rows = dict.fromkeys(row for draw in draws for row in draw)
+    return {row: np.mean([draw[row] for draw in draws if row in draw]) for row in rows}
 
 
 def as_photos(files: Sequence[str]) -> list[Photo]:

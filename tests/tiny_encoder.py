@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import IFD, Base
 from safetensors.numpy import save_file
 
 COLOURS = {
@@ -56,6 +57,17 @@ def picture(name, seed, size=(96, 96)):
     rng = np.random.default_rng([seed, *COLOURS[name]])
     pixels = COLOURS[name] + rng.normal(0, 6, 3) + rng.normal(0, 25, (12, 12, 3))
     return Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).resize(size)
+
+
+def exif_of(place=None, date=None):
+    exif = Image.Exif()
+    for tag, degrees, letters in zip((1, 3), place or (), ("NS", "EW"), strict=False):
+        minutes, seconds = divmod(abs(degrees) * 3600, 60)
+        parts = (*map(float, divmod(minutes, 60)), float(seconds))
+        exif.get_ifd(IFD.GPSInfo).update({tag: letters[degrees < 0], tag + 1: parts})
+    if date is not None:
+        exif.get_ifd(IFD.Exif)[Base.DateTimeOriginal] = date
+    return exif
 
 
 def write_pictures(folder, count, first_seed=0, names=tuple(COLOURS)):

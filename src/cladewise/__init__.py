@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cladewise.guide.evaluation.results import ErrorBound, Evaluation
     from cladewise.guide.guide import Guide
     from cladewise.guide.listing import list_photos
     from cladewise.guide.reports import GuideInfo, Suspect, TaughtTaxon, TeachReport
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
     from cladewise.records.taxon import Taxon
 
 __all__ = [
-    "Box", "CladewiseError", "Example", "Guess", "Guide", "GuideInfo", "Identification",
-    "LabelledPhoto", "Listing", "Photo", "Remark", "Scores", "Suspect", "TaughtTaxon", "Taxon",
-    "TeachReport", "list_photos", "score",
+    "Box", "CladewiseError", "ErrorBound", "Evaluation", "Example", "Guess", "Guide", "GuideInfo",
+    "Identification", "LabelledPhoto", "Listing", "Photo", "Remark", "Scores", "Suspect",
+    "TaughtTaxon", "Taxon", "TeachReport", "list_photos", "score",
 ]  # fmt: skip
 
 _HOMES = (

@@ -15,9 +15,10 @@ from tiny_encoder import COLOURS, picture, write_pictures
 
 from cladewise import CladewiseError, Guide
 from cladewise.encoders.cache import Cache
-from cladewise.encoders.encoder import Encoder, Seen, weights_digest
+from cladewise.encoders.encoder import Encoder, weights_digest
 from cladewise.encoders.pipeline import Request, process
 from cladewise.encoders.recipe import FAST, FULL, INT8, Recipe
+from cladewise.encoders.seen import Seen
 from cladewise.encoders.weights import find_checkpoint
 from cladewise.learning.arrays import unit
 from cladewise.photos.crop import Crop

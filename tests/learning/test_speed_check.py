@@ -3,30 +3,60 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cladewise.encoders.recipe import FAST, FULL, INT8
-from cladewise.guide.speed_check import Trial, choose_recipe
+from cladewise import Example, Photo
+from cladewise.encoders.recipe import FAST, FASTEST, FULL, INT8
+from cladewise.encoders.seen import Seen, Subject
+from cladewise.guide import speed_check
+from cladewise.records.taxon import ROOT
+
+
+def examples(count, each=5):
+    return [
+        Example(str(n), str(n), Photo("", ""), ROOT.child("species", str(n // each)), "", "", "")
+        for n in range(count)
+    ]
+
+
+def looks(width=64, int8_noise=0.0, small=0):
+    def look(sample, recipe):
+        views, noise = np.random.default_rng(0).normal(size=(2, len(sample), 6, width))
+        views += noise * int8_noise * recipe.int8
+        return {
+            it.id: Seen(views[at], 400, Subject(0.5, 0.5, 0.05 if at < small else 0.2), False)
+            for at, it in enumerate(sample)
+        }
+
+    return look
 
 
 @pytest.mark.parametrize(
-    ("width", "held_out", "fast_loss", "int8_noise", "chosen"),
-    [
-        (768, 100, 0.005, 0.1, FAST),
-        (768, 100, 0.02, 0.1, INT8),
-        (768, 100, 0.02, 0.5, FULL),
-        (768, 20, 0, 0.1, INT8),
-        (384, 100, 0, 0.1, INT8),
-    ],
+    ("fast_loss", "fastest_loss", "chosen"),
+    [(0.002, 0.004, FASTEST), (0.008, 0.008, FAST), (0.02, 0, None)],
 )
-def test_a_shortcut_is_kept_only_if_the_examples_show_it_harmless(
-    width, held_out, fast_loss, int8_noise, chosen
-):
-    views, noise = np.random.default_rng(0).normal(size=(2, held_out, 6, width))
+def test_a_smaller_input_is_kept_only_if_it_is_harmless(fast_loss, fastest_loss, chosen):
+    def validate(recipe):
+        loss = {FULL: 0, FAST: fast_loss, FASTEST: fastest_loss}[recipe]
+        return SimpleNamespace(examples=np.arange(99), own_probabilities=np.full(99, 0.9 - loss))
 
-    def try_out(recipe):
-        own = np.full(held_out, 0.9 - fast_loss * (recipe == FAST))
-        validation = SimpleNamespace(examples=np.arange(held_out), own_probabilities=own)
-        return Trial(
-            views + noise * int8_noise * recipe.int8, SimpleNamespace(validation=validation)
-        )
+    assert speed_check.smaller_input(validate)[0] == chosen
 
-    assert choose_recipe(try_out)[0] == chosen
+
+@pytest.mark.parametrize(("noise", "chosen"), [(0.1, INT8), (0.5, FULL)])
+def test_integers_are_kept_only_if_the_views_stay_close(noise, chosen):
+    assert speed_check.full_size(examples(30), looks(int8_noise=noise))[0] == chosen
+
+
+@pytest.mark.parametrize(
+    ("width", "count", "each", "may_try"),
+    [(768, 100, 5, True), (768, 20, 5, False), (768, 100, 1, False), (384, 100, 5, False)],
+)
+def test_a_smaller_input_needs_a_large_encoder_and_examples_to_check(width, count, each, may_try):
+    obstacle = speed_check.obstacle_to_smaller_input(examples(count, each), looks(width))
+    assert (obstacle is None) == may_try
+
+
+@pytest.mark.parametrize(
+    ("count", "small", "always"), [(40, 4, False), (40, 5, True), (3, 1, False)]
+)
+def test_every_photo_gets_a_second_look_if_many_subjects_are_small(count, small, always):
+    assert speed_check.has_small_subjects(examples(count), FULL, looks(small=small)) == always

@@ -15,7 +15,7 @@ def demo(
     folder: Annotated[
         Path, typer.Argument(help="Where to put the drawings, the guide and the results.")
     ] = Path("cladewise-demo"),
-    encoder: Annotated[str, typer.Option(metavar="NAME", help="A DINOv2 hub id or folder.")] = (
+    encoder: Annotated[str, typer.Option(metavar="NAME", help="A hub id or a folder.")] = (
         "facebook/dinov2-small"
     ),
 ) -> None:
@@ -24,6 +24,7 @@ def demo(
     from cladewise.cli.terminal import progress
     from cladewise.demo.moths import TAUGHT, UNTAUGHT, draw_collection
     from cladewise.formats import results
+    from cladewise.guide.evaluation import page
 
     _claim(folder)
     print(f"These moths are drawn, not photographed, and their names are made up. See {folder}.")
@@ -34,6 +35,7 @@ def demo(
         guide = Guide.create(folder / "moths.guide", encoder=encoder)
         guide.teach(folder / "examples", folder / "taxonomy.csv", progress=update)
         answers = guide.identify(folder / "photos", progress=update)
+        page.write(guide.evaluate().as_html(), folder / "report.html")
     results.write_rows(results.result_rows(answers, results.COLUMNS), folder / "results.csv")
     print(f"\n{'photo':13}{'drawn as':28}{'answer':18}{'confidence':12}reason")
     for answer in answers:
@@ -44,6 +46,7 @@ def demo(
                 f"{answer.confidence:<12.2f}{answer.reason}"
             )
     print(
+        f"\nOpen {folder / 'report.html'} to see how far this guide can be trusted.\n"
         "\nFor your own photos, with a sub-folder of examples for each species:\n"
         "  cladewise teach EXAMPLES --taxonomy taxonomy.csv --guide my.guide\n"
         "  cladewise identify PHOTOS --guide my.guide --output results.csv"

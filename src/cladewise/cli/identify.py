@@ -24,9 +24,14 @@ def identify(
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The results. Default: standard output.")
     ] = None,
-    confidence: Annotated[
-        float, typer.Option(help="Answer with the deepest taxon that is at least this probable.")
-    ] = DEFAULT_CONFIDENCE,
+    confidence: options.Confidence = None,
+    max_error: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="Pick the confidence that keeps wrong answers under this, say 0.05.",
+        ),
+    ] = None,
     top: Annotated[int, typer.Option(metavar="K", help="Give the K likeliest taught taxa.")] = 1,
     decide: Annotated[
         Literal["confidence", "nearest"],
@@ -36,6 +41,16 @@ def identify(
         Path | None,
         typer.Option(metavar="FILE", help="The names that --decide nearest may answer with."),
     ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME_OR_LIST", help="Answer only within a group, or a file's list of names."
+        ),
+    ] = None,
+    at: options.At = None,
+    on: options.On = None,
+    prior: options.Prior = "fitted",
+    no_prior: options.NoPrior = False,
     output_format: Annotated[
         Literal["csv", "parquet", "fathomnet"],
         typer.Option(
@@ -51,9 +66,7 @@ def identify(
         ),
     ] = None,
     date_order: options.DateOrder = None,
-    encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Where the guide's encoder is, if it moved.")
-    ] = None,
+    encoder: options.MovedEncoder = None,
     speed: options.Speed = "auto",
     device: options.Device = "cpu",
     cluster: Annotated[
@@ -65,7 +78,7 @@ def identify(
     """Name each photo down to the deepest rank that can be trusted. Run it again to resume."""
     from cladewise import Guide, list_photos
     from cladewise.cli.summary import Summary
-    from cladewise.cli.terminal import progress
+    from cladewise.cli.terminal import progress, say
     from cladewise.formats import parquet, results, submission
 
     if as_json and output is None:
@@ -74,6 +87,13 @@ def identify(
         raise CladewiseError("--format parquet writes a folder. Name it with --output.")
     if output and output.parts[:1] in (("s3:",), ("file:",)):
         raise CladewiseError("--output cannot be a URL. Give a path, and copy the results later.")
+    if max_error is not None and (confidence is not None or decide == "nearest"):
+        raise CladewiseError(
+            "--max-error picks the confidence. Leave out --confidence and --decide."
+        )
+    prior = "off" if no_prior else prior
+    asked: dict[str, Any] = {"top": top, "decide": decide, "only": only or None, "prior": prior}
+    asked |= {"at": options.place_of(at), "on": options.date_of(on, date_order), "speed": speed}
     summary = Summary()
     with progress() as update, ExitStack() as stack:
         if cluster is None:
@@ -96,8 +116,12 @@ def identify(
         if is_submission:
             submission.check_annotations(listed)
         choices = among or (list(categories) if is_submission and decide == "nearest" else None)
-        asked: dict[str, Any] = {"confidence": confidence, "top": top, "speed": speed}
-        asked |= {"decide": decide, "among": choices}
+        if max_error is not None:
+            bound = opened.error_bound(max_error, prior=prior, speed=speed, progress=update)
+            confidence = bound.confidence
+            say(bound.statement)
+        confidence = DEFAULT_CONFIDENCE if confidence is None else confidence
+        asked |= {"among": choices, "confidence": confidence}
         if cluster is None:
             answers = opened.identify_each(listing, progress=update, **asked)
         else:
@@ -114,6 +138,6 @@ def identify(
             results.write_rows(rows, output)
         else:
             results.write_rows(results.result_rows(counted, columns), output)
-    summary.show(listing.notes, about, output, as_json)
+    summary.show(listing.notes, about, output, confidence, as_json)
     if summary.failed:
         raise typer.Exit(SOME_FAILED)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cladewise.cli import options
+from cladewise.records.errors import CladewiseError
 
 if TYPE_CHECKING:
     from cladewise import GuideInfo
@@ -41,18 +42,27 @@ def info(
 def forget(
     guide: options.GuideArgument,
     targets: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="WHAT...", help="A taxon's name, or an example's file, path or id."),
-    ],
+    ] = None,
+    occurrences: Annotated[
+        bool, typer.Option("--occurrences", help="Remove all the records that files gave.")
+    ] = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Remove the unlabelled photos.")
+    ] = False,
 ) -> None:
     """Remove examples or whole taxa from a guide. The original photos are not touched."""
     from cladewise import Guide
     from cladewise.cli.terminal import say
 
+    if not (targets or occurrences or unlabelled):
+        raise CladewiseError("Say what to forget: a taxon's name, or an example's file or id.")
     opened = Guide.open(guide)
-    gone = opened.forget(*targets)
-    taxa = ", ".join(sorted({example.taxon.name for example in gone}))
-    say(f"Forgot {len(gone):,} example(s) of {taxa}.", *describe(opened.info()))
+    if gone := opened.forget(*targets or (), occurrences=occurrences, unlabelled=unlabelled):
+        taxa = ", ".join(sorted({example.taxon.name for example in gone}))
+        say(f"Forgot {len(gone):,} example(s) of {taxa}.")
+    say(*describe(opened.info()))
 
 
 def describe(about: "GuideInfo") -> list[str]:
@@ -60,6 +70,16 @@ def describe(about: "GuideInfo") -> list[str]:
     context = ", with context crops" if about.context else ""
     speed = f" Recipe: {about.recipe} ({about.recipe_reason})." if about.examples else ""
     lines.append(f"Encoder: {about.encoder}{context}.{speed}")
+    if about.small_subjects:
+        lines.append("Subjects are often small, so every photo gets a second, zoomed look.")
+    if about.unlabelled:
+        lines.append(f"It also learns from {about.unlabelled:,} unlabelled photos.")
+    if about.place_records:
+        weight = about.place_weight
+        lines.append(
+            f"Ranges and seasons rest on {about.place_records:,} record(s), with "
+            + ("the default weight." if weight is None else f"a fitted weight of {weight}.")
+        )
     if about.held_out_accuracy is not None:
         lines.append(
             f"Confidence is calibrated on {about.held_out:,} held-out examples, of which "

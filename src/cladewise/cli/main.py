@@ -8,6 +8,7 @@ import typer
 from cladewise.cli import taxonomy
 from cladewise.cli.demo import demo
 from cladewise.cli.download import download
+from cladewise.cli.evaluate import evaluate
 from cladewise.cli.exit_codes import MISUSE
 from cladewise.cli.identify import identify
 from cladewise.cli.info import forget, info
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (teach, identify, info, forget, demo, score, download):
+for command in (teach, identify, evaluate, info, forget, demo, score, download):
     app.command()(command)
 app.add_typer(taxonomy.app, name="taxonomy")
 

@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from cladewise.records.errors import CladewiseError
+from cladewise.records.identification import DEFAULT_CONFIDENCE
 
 GuideOption = Annotated[Path, typer.Option("--guide", metavar="GUIDE", help="The guide's file.")]
 GuideArgument = Annotated[Path, typer.Argument(metavar="GUIDE", help="The guide's file.")]
@@ -27,3 +31,40 @@ Device = Annotated[
     typer.Option(help="cuda is an NVIDIA GPU; onnxruntime is the same path on the processor."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+Confidence = Annotated[
+    float | None,
+    typer.Option(
+        help=f"Answer with the deepest taxon that is this probable. Default: {DEFAULT_CONFIDENCE}."
+    ),
+]
+MovedEncoder = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Where the guide's encoder is, if it moved.")
+]
+At = Annotated[
+    str | None,
+    typer.Option(metavar="LAT,LON", help="The place of photos with none in a table or their EXIF."),
+]
+On = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="The date of photos with none in a table or their EXIF."),
+]
+Prior = Annotated[
+    Literal["fitted", "paper", "off"],
+    typer.Option(help="How place and season count. paper is TaxoNet's rule, with beta = 0.3."),
+]
+NoPrior = Annotated[bool, typer.Option("--no-prior", help="Ignore place and season.")]
+
+
+def place_of(at: str | None) -> tuple[float, float] | None:
+    from cladewise.formats.cells import parse_place
+
+    return None if at is None else parse_place(at)
+
+
+def date_of(on: str | None, order: Literal["dmy", "mdy"] | None) -> datetime.date | None:
+    from cladewise.formats.cells import evident_order, parse_date
+
+    date = None if on is None else parse_date(on.strip(), order or evident_order([on.strip()]))
+    if on is not None and date is None:
+        raise CladewiseError(f"--on is '{on}', which names no day. Write it as 2024-05-20.")
+    return date

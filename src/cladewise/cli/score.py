@@ -65,6 +65,8 @@ def score(
 
 
 def _report(scores: Scores) -> str:
+    from cladewise.cli.terminal import aligned
+
     overall = [["Figure", "Value (95% interval)"]]
     for name, figure in scores.figures.items():
         title = _TITLES.get(name, name.replace("_", " ").capitalize())
@@ -74,16 +76,11 @@ def _report(scores: Scores) -> str:
         figures = (at_rank.figures[name] for name in ("accuracy", "macro_f1", "unknown_rate"))
         by_rank.append([rank, f"{at_rank.n:,}", *map(_shown, figures)])
     heading = f"Protocol: {scores.protocol} ({scores.rules})\nScored: {scores.n:,}"
-    return "\n\n".join((heading, _aligned(overall), _aligned(by_rank)))
+    return "\n\n".join((heading, aligned(overall), aligned(by_rank)))
 
 
 def _shown(figure: Estimate) -> str:
     return f"{figure.value:.4f} ({figure.low:.3f}-{figure.high:.3f})"
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _warnings(scores: Scores) -> list[str]:

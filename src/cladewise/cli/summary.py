@@ -15,23 +15,28 @@ class Summary:
     def __init__(self) -> None:
         self._started = monotonic()
         self._ranks: Counter[str] = Counter()
-        self._unknown = 0
+        self._unknown = self._with_prior = self._out_of_range = 0
         self.failed: list[str] = []
 
     def counting(self, answers: Iterable[Identification]) -> Iterator[Identification]:
         for answer in answers:
             if answer.taxon is None:
-                box = answer.photo.annotation_id
-                where = f"{answer.photo.path}{f', annotation {box}' if box else ''}"
-                self.failed.append(f"{where}: {answer.reason}")
+                self.failed.append(f"{answer.photo.where}: {answer.reason}")
             elif answer.status == "unknown":
                 self._unknown += 1
             else:
                 self._ranks[answer.taxon.rank] += 1
+            self._with_prior += answer.without_prior is not None
+            self._out_of_range += bool(answer.out_of_range)
             yield answer
 
     def show(
-        self, notes: Sequence[str], guide: GuideInfo, output: Path | None, as_json: bool
+        self,
+        notes: Sequence[str],
+        guide: GuideInfo,
+        output: Path | None,
+        confidence: float,
+        as_json: bool,
     ) -> None:
         seconds, identified = monotonic() - self._started, self._ranks.total()
         total = identified + self._unknown + len(self.failed)
@@ -44,6 +49,11 @@ class Summary:
             f"{f' ({ranks})' if ranks else ''}, {self._unknown:,} unknown, "
             f"{len(self.failed):,} failed."
         )
+        if self._with_prior:
+            say(
+                f"Place and season had a say in {self._with_prior:,}; {self._out_of_range:,} look "
+                "like a taxon outside its known range or season (column out_of_range)."
+            )
         if not guide.held_out:
             say("The guide is too small for cross-validation: confidence rests on defaults.")
         if output:
@@ -51,4 +61,5 @@ class Summary:
         if as_json:
             counts = {"photos": total, "identified": identified, "unknown": self._unknown}
             rest = {"failed": len(self.failed), "ranks": self._ranks, "seconds": seconds}
-            print(json.dumps(counts | rest | {"notes": notes}))
+            places = {"with_prior": self._with_prior, "out_of_range": self._out_of_range}
+            print(json.dumps(counts | rest | places | {"confidence": confidence, "notes": notes}))

@@ -12,20 +12,33 @@ from cladewise.records.errors import CladewiseError, bulleted
 
 
 def teach(
+    guide: options.GuideOption,
     examples: Annotated[
-        Path,
+        Path | None,
         typer.Argument(
             help="A folder with a sub-folder for each taxon, a table of path and "
             "scientific_name, or a COCO or MegaDetector file."
         ),
-    ],
-    guide: options.GuideOption,
+    ] = None,
     taxonomy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table with a column for each rank.")
     ] = None,
+    occurrences: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where and when taxa were seen: GBIF, iNaturalist, Darwin Core or a plain table.",
+        ),
+    ] = None,
+    unlabelled: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Photos without names, to learn from as well."),
+    ] = None,
+    at: options.At = None,
+    on: options.On = None,
     encoder: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A DINOv2 hub id or folder. A guide keeps its first."),
+        typer.Option(metavar="NAME", help="A hub id or a folder. A guide keeps its first."),
     ] = None,
     context: Annotated[
         bool,
@@ -47,6 +60,9 @@ def teach(
     from cladewise.cli.terminal import progress, report, say
 
     is_new = not guide.exists()
+    if examples is None and (is_new or not (taxonomy or occurrences or unlabelled)):
+        raise CladewiseError("There is nothing to teach. Give a folder or a table of examples.")
+    place, date = options.place_of(at), options.date_of(on, date_order)
     with progress() as update:
         if is_new:
             try:
@@ -60,8 +76,12 @@ def teach(
             raise CladewiseError(f"{guide} was started without --context. Teach a new guide.")
         try:
             lesson = opened.teach(
-                examples,
+                examples or (),
                 taxonomy,
+                occurrences=occurrences or (),
+                unlabelled=unlabelled,
+                at=place,
+                on=date,
                 images=images,
                 date_order=date_order,
                 skip_invalid=skip_invalid,

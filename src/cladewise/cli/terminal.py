@@ -21,6 +21,11 @@ def say(*messages: str) -> None:
         print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
 def report(heading: str, items: Sequence[str]) -> None:
     """List every item, however many: each needs its own fix, and is recorded nowhere else."""
     if items:

@@ -118,4 +118,9 @@ def _collect(batch: Sequence[Photo], future: Any) -> list[Identification]:
         ) from None
     finally:
         future.release()
-    return [replace(it, photo=photo) for photo, it in zip(batch, answers, strict=True)]
+    return [_as_given(it, photo.file) for photo, it in zip(batch, answers, strict=True)]
+
+
+def _as_given(answer: Identification, file: str) -> Identification:
+    plain = answer.without_prior and _as_given(answer.without_prior, file)
+    return replace(answer, photo=replace(answer.photo, file=file), without_prior=plain)

@@ -17,11 +17,14 @@ from cladewise.cluster.batches import answers_in_order, for_workers
 from cladewise.cluster.worker import Run, RunPlugin
 from cladewise.encoders.weights import portable_name
 from cladewise.formats.name_list import read_names
+from cladewise.guide.choices import taxa_only
 from cladewise.guide.guide import Guide
+from cladewise.guide.store import Store
 from cladewise.guide.workshop import Progress, reporting
 from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import Identification
 from cladewise.records.photo import Photo
+from cladewise.taxonomy.tree import Taxonomy
 
 _SECONDS_TO_CONNECT = 5
 
@@ -41,6 +44,9 @@ def identifying(
 
     `encoder` and `device` are the workers'. The client needs neither weights nor a GPU.
     """
+    if options.get("only") is not None:
+        taxonomy = Taxonomy(Store(guide.path).entries())
+        options = options | {"only": taxa_only(options["only"], taxonomy)}
     guide.identify_each([], **options)  # Refuses bad options before any worker is troubled.
     if isinstance(options.get("among"), str | os.PathLike):
         options = options | {"among": read_names(Path(options["among"]))}

@@ -21,17 +21,16 @@ def build_graph(path: Path, checkpoint: Checkpoint, recipe: Recipe, weight_limit
     if recipe.int8:
         ranges = _measure_ranges(path.with_name("measuring.onnx"), checkpoint, side)
         layers = Int8Layers(graph, ranges, weight_limit)
-    graph.save(side, Transformer(graph, checkpoint, side, layers).views())
+    graph.save(side, *Transformer(graph, checkpoint, side, layers).outputs())
 
 
 def _measure_ranges(path: Path, checkpoint: Checkpoint, side: int) -> Floats:
     graph = Graph(path)
     layers = MeasuringLayers(graph)
-    Transformer(graph, checkpoint, side, layers).views()
+    Transformer(graph, checkpoint, side, layers).outputs()
     graph.save(side, layers.ranges())
-    low, high, mean = np.stack(
-        list(map(OpenVinoRunner(path, allow_bf16=False), patterns(side))), axis=1
-    )
+    measured = map(OpenVinoRunner(path, allow_bf16=False), patterns(side))
+    low, high, mean = np.stack([ranges for (ranges,) in measured], axis=1)
     for file in path.parent.glob(f"{path.stem}.*"):
         file.unlink()
     return np.stack([low.min(axis=0), high.max(axis=0), mean.mean(axis=0)])

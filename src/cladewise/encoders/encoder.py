@@ -1,46 +1,28 @@
 """An encoder: weights and a recipe, loaded only when a photo is not in the cache."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
-import struct
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cladewise.encoders.cache import Cache
 from cladewise.encoders.checkpoint import Checkpoint
 from cladewise.encoders.graph_store import stored_graph
 from cladewise.encoders.processor import processor
-from cladewise.encoders.recipe import VIEW_COUNT, Recipe
+from cladewise.encoders.recipe import Recipe
 from cladewise.encoders.runtime import OnnxRuntimeRunner, OpenVinoRunner, Runner
+from cladewise.encoders.seen import Seen, Subject
 from cladewise.encoders.weights import find_checkpoint
 from cladewise.photos.crop import Crop, side_of, square
 from cladewise.photos.decode import Frame, UnusablePhotoError
 from cladewise.records.errors import CladewiseError
 
 _log = logging.getLogger(__name__)
-_HEADER = struct.Struct("<f?3x")
 # Sensor noise in a black frame stays under this, in levels of 255.
 _BLANK_DEVIATION = 2.0
-
-
-@dataclass(frozen=True, slots=True)
-class Seen:
-    """The views (views, width) of a photo's crops in turn; `side` in pixels is the first crop's."""
-
-    views: NDArray[np.float16]
-    side: float
-    is_blank: bool
-
-    @classmethod
-    def unpack(cls, crops: list[bytes]) -> Seen:
-        views = np.frombuffer(b"".join(crop[_HEADER.size :] for crop in crops), "<f2")
-        return cls(views.reshape(VIEW_COUNT * len(crops), -1), *_HEADER.unpack_from(crops[0]))
 
 
 def weights_digest(name: str, cache: Cache) -> str:
@@ -82,17 +64,28 @@ class Encoder:
         self._runner: Runner | None = None
         self._loading = threading.Lock()
         self.fingerprint = recipe.fingerprint(digest)
-        self.key = (self.fingerprint, exact)
+        # Without bf16 the full recipe is exact anyway, so the two can share their cached views.
+        self.key = (self.fingerprint, exact and processor().has_bf16)
 
     def make(self, frame: Frame, crop: Crop) -> bytes:
         """One crop's views, packed for the cache and for `Seen.unpack`."""
         side, runner = side_of(frame, crop), self.runner()
         pixels = np.asarray(square(frame, crop, runner.side))
-        views = runner(pixels).astype("<f2")
-        if not np.isfinite(views).all():
+        views, where = runner(pixels)
+        seen = views.astype(np.float16)
+        if not (np.isfinite(seen).all() and np.isfinite(where).all()):
             raise UnusablePhotoError("the encoder gave no usable views")
         is_blank = pixels[::4, ::4].std(axis=(0, 1)).max() < _BLANK_DEVIATION
-        return _HEADER.pack(side, is_blank) + views.tobytes()
+        return Seen(seen, side, Subject.on(*where), bool(is_blank)).pack()
+
+    def gather(self, crop: Crop, made: Callable[[Crop], bytes]) -> bytes:
+        """The crop's views, with a second look if it asks for one and the subject is small."""
+        if not crop.zoom_under:
+            return made(crop)
+        packed = made(Crop())
+        first = Seen.unpack([packed])
+        closer = first.second_crop(crop.zoom_under)
+        return first.with_second(Seen.unpack([made(closer)])).pack() if closer else packed
 
     def runner(self) -> Runner:
         with self._loading:

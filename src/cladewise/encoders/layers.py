@@ -18,6 +18,7 @@ _GELU_MINIMUM = -0.17  # Quick GELU stays above it too.
 # Chosen by the cosine to float32 views on base species.
 _DENSE_MIGRATION, _SPARSE_MIGRATION = 0.7, 0.5
 _HEADROOM = 1.4
+_SEVEN_BIT_LIMIT = 63
 
 
 class FloatLayers:
@@ -90,11 +91,18 @@ class Int8Layers(FloatLayers):
         bias = layer.bias + mean @ layer.matrix - ((mean - zero) / step) @ weights * weight_step
         unit = (floats(1), np.uint8(0))
         rounded = graph("DequantizeLinear", graph("QuantizeLinear", levels, *unit), *unit)
-        no_offset = np.zeros(len(weight_step), np.int8)
-        restored = graph(
-            "DequantizeLinear", weights.astype(np.int8), weight_step, no_offset, axis=1
-        )
-        return graph("MatMul", rounded, restored), floats(bias)
+        scales = (weight_step, np.zeros(len(weight_step), np.int8))
+        if self._weight_limit > _SEVEN_BIT_LIMIT:
+            restored = graph("DequantizeLinear", weights.astype(np.int8), *scales, axis=1)
+            return graph("MatMul", rounded, restored), floats(bias)
+        # Without VNNI, OpenVINO's int8 product is no faster than float32, but the same sums as a
+        # 1 x 1 convolution run at twice that. The transposes cancel against its own layout.
+        kernels = weights.T.astype(np.int8)[:, :, None, None]
+        restored = graph("DequantizeLinear", kernels, *scales, axis=0)
+        row = graph("Reshape", rounded, ints(1, 1, -1, len(weights)))
+        product = graph("Conv", graph("Transpose", row, perm=[0, 3, 1, 2]), restored)
+        product = graph("Transpose", product, perm=[0, 2, 3, 1])
+        return graph("Reshape", product, ints(1, -1, len(kernels))), floats(bias)
 
     def _next_ranges(self, layer: Linear) -> Iterator[Floats]:
         own, self._ranges = np.hsplit(self._ranges, [len(layer.matrix)])

@@ -41,11 +41,11 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, outputs, **attributes))
         return outputs
 
-    def save(self, side: int, output: str) -> None:
+    def save(self, side: int, *outputs: str) -> None:
         """Finish a graph whose input, "pixels", is one square RGB photo."""
         pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [side, side, 3])
-        result = helper.make_tensor_value_info(output, FLOAT, [None, None])
-        graph = helper.make_graph(self._nodes, "encoder", [pixels], [result], self._constants)
+        results = [helper.make_tensor_value_info(it, FLOAT, [None, None]) for it in outputs]
+        graph = helper.make_graph(self._nodes, "encoder", [pixels], results, self._constants)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
         self._path.write_bytes(model.SerializeToString())
 

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Protocol
 
@@ -25,9 +26,18 @@ class Maker(Protocol):
 
     def make(self, frame: Frame, crop: Crop) -> bytes: ...
 
+    def gather(self, crop: Crop, made: Callable[[Crop], bytes]) -> bytes:
+        """The result for a requested crop. `made` gives what `make` does, through the cache."""
+        return made(crop)
 
-class CopyMaker:
-    key = "pixel copy 1"
+
+class CopyMaker(Maker):
+    @property
+    def key(self) -> str:
+        return "pixel copy 1"
+
+    def gather(self, crop: Crop, made: Callable[[Crop], bytes]) -> bytes:
+        return made(replace(crop, zoom_under=0))
 
     def make(self, frame: Frame, crop: Crop) -> bytes:
         return pixel_copy(frame, crop)
@@ -86,7 +96,7 @@ class _Job:
         self._file_key = file_key(source) if isinstance(source, str) else None
         self._digest = cache.get(self._file_key) if self._file_key else None
         self._data: bytes | None = None
-        self._frames: dict[bool, Frame] = {}
+        self._frames: dict[float, Frame] = {}
         self._made: dict[bytes, bytes] = {}
 
     def cached(self) -> list[Made] | None:
@@ -118,22 +128,26 @@ class _Job:
         # A box may be tiny, so its frame is decoded whole, whatever other boxes the frame has.
         reduced = crops[0].box is None
         return [
-            [self._result(maker, crop, reduced, compute) for crop in crops]
+            [maker.gather(crop, partial(self._result, maker, reduced, compute)) for crop in crops]
             for maker in self._makers
         ]
 
-    def _result(self, maker: Maker, crop: Crop, reduced: bool, compute: bool) -> bytes:
+    def _result(self, maker: Maker, reduced: bool, compute: bool, crop: Crop) -> bytes:
         key = key_of(self.digest(), crop, reduced, maker.key)
         result = self._made.get(key) or self._cache.get(key)
         if result is None:
             if not compute:
                 raise LookupError
-            if reduced not in self._frames:
-                self._frames[reduced] = decode(self._read(), reduced)
-            result = maker.make(self._frames[reduced], crop)
+            result = maker.make(self._frame(reduced, crop), crop)
             self._cache.put(key, result)
         self._made[key] = result
         return result
+
+    def _frame(self, reduced: bool, crop: Crop) -> Frame:
+        share = (crop.window.size if crop.window else 1) if reduced else 0
+        if share not in self._frames:
+            self._frames[share] = decode(self._read(), reduced, share)
+        return self._frames[share]
 
     def _read(self) -> bytes:
         if self._data is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 # Raise this whenever preprocessing or the graph changes what views mean. Guides then embed
 # their own copies of the examples again.
-VERSION = 1
+VERSION = 2
 
 # The views are the class token after the last two blocks, then the subject's mean patch after
 # these shares of the blocks. View 1 is the model's own embedding, so a CLIP's is projected.
@@ -29,4 +29,5 @@ class Recipe:
 FULL = Recipe("full", 224, int8=False)
 INT8 = Recipe("int8", 224, int8=True)
 FAST = Recipe("fast", 168, int8=True)
-RECIPES = {recipe.name: recipe for recipe in (FULL, INT8, FAST)}
+FASTEST = Recipe("fastest", 140, int8=True)
+RECIPES = {recipe.name: recipe for recipe in (FULL, INT8, FAST, FASTEST)}

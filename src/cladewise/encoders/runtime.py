@@ -16,11 +16,13 @@ from cladewise.records.errors import CladewiseError
 
 _PROVIDERS = {"cuda": "CUDAExecutionProvider", "onnxruntime": "CPUExecutionProvider"}
 
+Outputs = list[NDArray[np.float32]]
+
 
 class Runner(Protocol):
     side: int  # Of the square that the graph takes, in pixels.
 
-    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]: ...
+    def __call__(self, pixels: NDArray[np.uint8]) -> Outputs: ...
 
 
 class OpenVinoRunner:
@@ -41,20 +43,20 @@ class OpenVinoRunner:
         for _ in range(core_count()):
             self._idle.put(model.create_infer_request())
 
-    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def __call__(self, pixels: NDArray[np.uint8]) -> Outputs:
         # OpenVINO's Python binding sets itself up in its first call, and deadlocks if a second
         # thread calls meanwhile.
         with OpenVinoRunner._first_call:
             if not OpenVinoRunner._is_set_up:
-                views = self._infer(pixels)
+                outputs = self._infer(pixels)
                 OpenVinoRunner._is_set_up = True
-                return views
+                return outputs
         return self._infer(pixels)
 
-    def _infer(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def _infer(self, pixels: NDArray[np.uint8]) -> Outputs:
         request = self._idle.get()
         try:
-            return np.asarray(request.infer([pixels])[0], dtype=np.float32)
+            return [np.asarray(it, np.float32) for it in request.infer([pixels]).to_tuple()]
         finally:
             self._idle.put(request)
 
@@ -76,8 +78,8 @@ class OnnxRuntimeRunner:
                 "onnxruntime-gpu needs, or leave out --device cuda."
             )
 
-    def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return np.asarray(self._session.run(None, {"pixels": pixels})[0], dtype=np.float32)
+    def __call__(self, pixels: NDArray[np.uint8]) -> Outputs:
+        return [np.asarray(it, np.float32) for it in self._session.run(None, {"pixels": pixels})]
 
 
 def check_device(device: str) -> None:

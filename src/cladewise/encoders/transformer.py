@@ -28,8 +28,8 @@ class Transformer:
         self._tower = _TOWERS[checkpoint.family](checkpoint)
         self._grid = side // checkpoint.patch
 
-    def views(self) -> str:
-        """The output: float32, shaped (views, width)."""
+    def outputs(self) -> tuple[str, str]:
+        """The views (views, width), and the subject's weights and the attention (2, patches)."""
         graph, blocks = self._graph, self._checkpoint.blocks
         tokens = self._embed()
         normed = [self._norm(tokens)]
@@ -40,7 +40,9 @@ class Transformer:
             hidden = self._activate(self._layers.dense(self._norm(tokens), block.expand))
             tokens = graph("Add", tokens, self._layers.sparse(hidden, block.contract))
             normed.append(self._norm(tokens))
-        subject = self._subject_weights(normed[-1], query, key)
+        attention = self._attention(self._first(query, axis=2), key)
+        attention = self._patches(graph("ReduceMean", attention, ints(1), keepdims=0), axis=2)
+        subject = self._subject_weights(normed[-1], attention)
         rows = [self._first(it, axis=1) for it in normed[-2:]]
         rows += [
             graph("MatMul", subject, self._patches(normed[round(depth * blocks)], axis=1))
@@ -51,7 +53,8 @@ class Transformer:
             embedding = graph("MatMul", self._final_scale(self._pooled(tokens)), projection)
             rest = graph("Slice", views, ints(2), ints(len(rows)), ints(1))
             views = graph("Concat", self._first(views, axis=1), embedding, rest, axis=1)
-        return graph("Reshape", views, ints(len(rows), -1))
+        where = graph("Reshape", graph("Concat", subject, attention, axis=1), ints(2, -1))
+        return graph("Reshape", views, ints(len(rows), -1)), where
 
     def _embed(self) -> str:
         graph, grid, patch = self._graph, self._grid, self._checkpoint.patch
@@ -107,15 +110,13 @@ class Transformer:
             return self._norm(self._graph("ReduceMean", tokens, ints(1)))
         return self._graph("ReduceMean", self._norm(tokens), ints(1))
 
-    def _subject_weights(self, normed: str, query: str, key: str) -> str:
+    def _subject_weights(self, normed: str, attention: str) -> str:
         """How much each patch belongs to the subject, shaped (1, 1, patches) and summing to 1.
 
         The subject is what the class token attends to near the middle. Every patch then counts
         by its likeness to that, so the weights spread over the whole organism wherever it lies.
         """
         graph = self._graph
-        attention = self._attention(self._first(query, axis=2), key)
-        attention = self._patches(graph("ReduceMean", attention, ints(1), keepdims=0), axis=2)
         seeking = graph("Mul", attention, self._bell(_SEEKING_WIDTH))
         features = self._final_scale(self._patches(normed, axis=1))
         features = graph("Sub", features, graph("ReduceMean", features, ints(1)))

@@ -10,6 +10,9 @@ from cladewise.formats.table import Row
 from cladewise.records.errors import CladewiseError
 
 DateOrder = Literal["dmy", "mdy"]
+LATITUDE_HEADERS = ("lat", "decimal_latitude")
+LONGITUDE_HEADERS = ("lon", "lng", "long", "decimal_longitude")
+DATE_HEADERS = ("event_date", "observed_on", "observation_date", "datetime", "timestamp")
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.:]?)(\d\d?)\2(\d\d?)(?:$|[T /])")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:$|[T ,])")
@@ -38,6 +41,16 @@ def place(row: Row) -> tuple[float, float] | tuple[None, None]:
     if latitude is None or longitude is None or latitude == longitude == 0:
         return None, None
     return latitude, longitude
+
+
+def parse_place(text: str) -> tuple[float, float]:
+    """From "LAT,LON", or "LAT;LON" with decimal commas."""
+    parts = re.split(r";| *, +" if re.search(r";|, ", text) else r",| +(?=[-+−\d])", text.strip())
+    if len(parts) == 2:
+        latitude, longitude = _parse_degrees(parts[0], "NS"), _parse_degrees(parts[1], "EW")
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return latitude, longitude
+    raise CladewiseError(f"'{text}' is not a place. Write latitude,longitude, such as 51.5,-0.13.")
 
 
 def dates(
@@ -89,16 +102,21 @@ def _to_float(text: str) -> float:
 
 
 def _degrees(row: Row, column: str, hemispheres: str, limit: int) -> float | None:
-    text = row[column].upper()
-    if not text:
+    if not row[column]:
         return None
-    value = _to_float(text.strip(f"{hemispheres}° "))
+    value = _parse_degrees(row[column], hemispheres)
     if not abs(value) <= limit:
         raise CladewiseError(
             f"{row.place}: {column} is '{row[column]}'. "
             f"Write decimal degrees from -{limit} to {limit}."
         )
-    return -abs(value) if hemispheres[1] in (text[0], text[-1]) else value
+    return value
+
+
+def _parse_degrees(text: str, hemispheres: str) -> float:
+    text = text.strip().upper()
+    value = _to_float(text.strip(f"{hemispheres}° "))
+    return -abs(value) if hemispheres[1] in (text[:1], text[-1:]) else value
 
 
 def _date(row: Row, column: str, order: DateOrder | None) -> datetime.date | None:

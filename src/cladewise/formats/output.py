@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,17 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def as_text_cell(text: str) -> str:
     """The text, behind an apostrophe if a spreadsheet would run it."""
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
+def check_room(path: Path) -> None:
+    """Refuse an output that cannot be written, before the work of making it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise CladewiseError(
+            f"Cannot write {path}: {error.strerror}. Choose another --output."
+        ) from None
 
 
 @contextmanager

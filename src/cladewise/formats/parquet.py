@@ -7,7 +7,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from cladewise.formats.output import replacing
+from cladewise.formats.output import check_room, replacing
 from cladewise.formats.results import Cell, result_fields
 from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import Identification
@@ -20,19 +20,12 @@ _MARK = {b"cladewise": b"results"}
 def check_output(folder: Path) -> None:
     """Refuse a place that cannot be written or that holds anything but earlier results."""
     _arrow()
-    try:
-        if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
-            raise CladewiseError(
-                f"{folder} exists and is not a folder of Cladewise's Parquet results alone, so "
-                "it was left alone. Choose another --output."
-            )
-        parent = folder.resolve().parent
-        parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=parent).close()
-    except OSError as error:
+    if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
         raise CladewiseError(
-            f"Cannot write {folder}: {error.strerror}. Choose another --output."
-        ) from None
+            f"{folder} exists and is not a folder of Cladewise's Parquet results alone, so "
+            "it was left alone. Choose another --output."
+        )
+    check_room(folder.resolve())
 
 
 def write_parts(answers: Iterable[Identification], columns: Sequence[str], folder: Path) -> None:
@@ -64,7 +57,7 @@ def write_parts(answers: Iterable[Identification], columns: Sequence[str], folde
 
 
 def _is_number(column: str) -> bool:
-    return column.endswith("confidence") or column.startswith("box_")
+    return "confidence" in column or column.startswith(("box_", "latitude", "longitude"))
 
 
 def _cell(value: Cell) -> Cell:

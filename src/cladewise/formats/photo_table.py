@@ -17,9 +17,9 @@ _COLUMNS = {
     "scientific_name": NAME_HEADERS[1:],
     "genus": (),
     "site": ("site_id", "site_name", "location", "station", "deployment_id"),
-    "latitude": ("lat", "decimal_latitude"),
-    "longitude": ("lon", "lng", "long", "decimal_longitude"),
-    "date": ("event_date", "observed_on", "datetime", "timestamp"),
+    "latitude": cells.LATITUDE_HEADERS,
+    "longitude": cells.LONGITUDE_HEADERS,
+    "date": cells.DATE_HEADERS,
     "group": ("group_id",),
 }  # fmt: skip
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from cladewise.formats.output import FORMULA_STARTS, as_text_cell, replacing
+from cladewise.formats.output import FORMULA_STARTS, as_text_cell, check_room, replacing
 from cladewise.formats.submission import SUBMISSION_COLUMNS
 from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import Identification
@@ -17,7 +17,8 @@ from cladewise.records.taxon import MAIN_RANKS
 
 COLUMNS = (
     "path", "status", "taxon", "rank", "confidence", *MAIN_RANKS, "best_guess",
-    "best_guess_confidence", "reason", "common_name",
+    "best_guess_confidence", "reason", "common_name", "latitude", "longitude", "date",
+    "out_of_range", "taxon_without_prior", "confidence_without_prior", "best_guess_without_prior",
 )  # fmt: skip
 _BOX_COLUMNS = ("annotation_id", "box_left", "box_top", "box_width", "box_height")
 _OWN_HEADER = rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
@@ -39,6 +40,15 @@ def result_fields(answer: Identification) -> dict[str, Cell]:
         fields |= {"taxon": answer.taxon.name, "rank": answer.taxon.rank}
         fields |= {"confidence": answer.confidence, "common_name": answer.common_name}
         fields |= {rank: name for rank, name in answer.taxon.lineage if rank in MAIN_RANKS}
+        plain = answer.without_prior or answer
+        fields |= {
+            "taxon_without_prior": plain.taxon.name if plain.taxon else None,
+            "confidence_without_prior": plain.confidence,
+            "best_guess_without_prior": plain.best_guess.name if plain.best_guess else None,
+            "out_of_range": answer.out_of_range,
+        }
+    fields |= {"latitude": photo.latitude, "longitude": photo.longitude}
+    fields["date"] = photo.date.isoformat() if photo.date else None
     for place, guess in enumerate(answer.guesses, 1):
         column = "best_guess" if place == 1 else f"guess_{place}"
         fields |= {column: guess.name, f"{column}_confidence": guess.confidence}
@@ -59,18 +69,12 @@ def result_rows(answers: Iterable[Identification], columns: Sequence[str]) -> It
 
 def check_output(path: Path, is_submission: bool = False) -> None:
     """Refuse a path that cannot be written or that holds anything but earlier results."""
-    try:
-        if path.exists() and not (path.is_file() and _is_replaceable(path, is_submission)):
-            raise CladewiseError(
-                f"{path} exists and is not a Cladewise result, so it was left alone. "
-                "Choose another --output."
-            )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
+    if path.exists() and not (path.is_file() and _is_replaceable(path, is_submission)):
         raise CladewiseError(
-            f"Cannot write {path}: {error.strerror}. Choose another --output."
-        ) from None
+            f"{path} exists and is not a Cladewise result, so it was left alone. "
+            "Choose another --output."
+        )
+    check_room(path)
 
 
 def write_rows(rows: Iterable[list[str]], path: Path | None) -> None:

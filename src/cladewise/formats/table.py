@@ -63,7 +63,21 @@ def read_table(
     The header is the row near the top that has every `required` column and the most others.
     With `keep_others`, further columns are kept under their headers as written.
     """
-    candidates = [it for it in _headers(path, columns) if all(name in it[3] for name in required)]
+    found, rows = stream_table(path, columns, required=required, keep_others=keep_others)
+    return Table(found, list(rows))
+
+
+def stream_table(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    *,
+    required: Sequence[str] = (),
+    keep_others: bool = False,
+    data: bytes | None = None,
+) -> tuple[tuple[str, ...], Iterator[Row]]:
+    """Like `read_table`, a row at a time. `data` stands for the file's own bytes."""
+    headers = _headers(path, columns, data)
+    candidates = [it for it in headers if all(name in it[3] for name in required)]
     if not candidates:
         wanted = " and ".join(required) or f"any of {', '.join(list(columns)[:8])}"
         raise CladewiseError(
@@ -76,24 +90,26 @@ def read_table(
     if keep_others:
         others = {cell.strip(): at for at, cell in enumerate(header) if at not in found.values()}
         found |= {name: at for name, at in others.items() if name and name not in found}
-    rows = []
-    for line, cells in lines():
-        if line <= header_line or cells == header or not "".join(cells).strip():
-            continue
-        if "".join(cells[len(header) :]).strip():
-            raise CladewiseError(
-                f"{path}, line {line}: {len(cells)} cells under {len(header)} headers. "
-                "Put quotes around a value that holds the separator."
-            )
-        cells += [""] * (len(header) - len(cells))
-        for at, other in twins:
-            if _clean(cells[at]) != _clean(cells[other]):
+
+    def rows() -> Iterator[Row]:
+        for line, cells in lines():
+            if line <= header_line or cells == header or not "".join(cells).strip():
+                continue
+            if "".join(cells[len(header) :]).strip():
                 raise CladewiseError(
-                    f"{path}, line {line}: two columns are headed '{header[at]}' and they "
-                    "differ. Rename or remove one."
+                    f"{path}, line {line}: {len(cells)} cells under {len(header)} headers. "
+                    "Put quotes around a value that holds the separator."
                 )
-        rows.append(Row(path, line, {name: _clean(cells[at]) for name, at in found.items()}))
-    return Table(tuple(found), rows)
+            cells += [""] * (len(header) - len(cells))
+            for at, other in twins:
+                if _clean(cells[at]) != _clean(cells[other]):
+                    raise CladewiseError(
+                        f"{path}, line {line}: two columns are headed '{header[at]}' and they "
+                        "differ. Rename or remove one."
+                    )
+            yield Row(path, line, {name: _clean(cells[at]) for name, at in found.items()})
+
+    return tuple(found), rows()
 
 
 def has_header(path: Path, columns: Mapping[str, Sequence[str]]) -> bool:
@@ -118,10 +134,10 @@ def _clean(cell: str) -> str:
 
 
 def _headers(
-    path: Path, columns: Mapping[str, Sequence[str]]
+    path: Path, columns: Mapping[str, Sequence[str]], data: bytes | None = None
 ) -> Iterator[tuple[Callable[[], _Lines], int, list[str], dict[str, int]]]:
     """Each row that could be the header: its reading, line, cells and the columns found."""
-    for lines in _readings(path):
+    for lines in _readings(path, data):
         for line, cells in _first_rows(lines):
             if found := _find_columns(cells, columns):
                 yield lines, line, cells, found
@@ -145,9 +161,9 @@ def _first_rows(lines: Callable[[], _Lines]) -> _Lines:
         return  # The wrong separator breaks quoting; the right one reports real faults later.
 
 
-def _readings(path: Path) -> list[Callable[[], _Lines]]:
+def _readings(path: Path, data: bytes | None = None) -> list[Callable[[], _Lines]]:
     """The ways in which the file might split into rows: by separator, or by sheet."""
-    data = read_bytes(path)
+    data = read_bytes(path) if data is None else data
     if data.startswith(b"PK\x03\x04"):
         return _sheets(data, path)
     text = decode(data, path)

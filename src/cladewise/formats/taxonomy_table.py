@@ -19,6 +19,7 @@ _COLUMNS: dict[str, tuple[str, ...]] = {
     "common_name": ("vernacular_name", "english_name", "primary_com_name", "common"),
     "synonyms": ("synonym",),
     "folder": (),
+    "never_below": ("lowest_rank", "never_below_rank", "deepest_rank", "finest_rank"),
 }
 # Words that fill a gap in a lineage. As names they would pool unrelated taxa.
 _PLACEHOLDERS = frozenset(
@@ -67,7 +68,16 @@ def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
     other_names = tuple(
         name for name in map(names.tidy, synonyms) if name not in ("", lineage[-1][1])
     )
-    return Entry(Taxon(lineage), row["common_name"], other_names, row.place)
+    return Entry(Taxon(lineage), row["common_name"], other_names, row.place, _never_below(row))
+
+
+def _never_below(row: Row) -> str:
+    if (rank := row["never_below"].casefold()) and rank not in RANKS:
+        raise CladewiseError(
+            f"{row.place}: never_below is '{row['never_below']}'. "
+            "Write a rank, such as genus, or leave it blank."
+        )
+    return rank
 
 
 def _add_species(steps: dict[str, str], written: str) -> None:

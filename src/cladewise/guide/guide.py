@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import datetime
 import getpass
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from cladewise.encoders.encoder import checked_checkpoint, weights_digest
 from cladewise.encoders.runtime import check_device
 from cladewise.encoders.weights import DEFAULT_ENCODER, portable_name
 from cladewise.formats.cells import DateOrder
-from cladewise.formats.name_list import read_names
 from cladewise.formats.taxonomy_table import read_taxonomy
+from cladewise.guide import sightings
+from cladewise.guide.choices import Names, Rule, check_prior, check_rule, scope_of, taxa_among
+from cladewise.guide.evaluation import sittings
+from cladewise.guide.evaluation.bound import check_max_error, error_bound
+from cladewise.guide.evaluation.results import ErrorBound, Evaluation
+from cladewise.guide.evaluation.run import evaluation_of
 from cladewise.guide.forgetting import examples_meant
 from cladewise.guide.identifier import Identifier
 from cladewise.guide.lesson import Lesson, plan_lesson
-from cladewise.guide.listing import PathLike, list_examples, list_photos
+from cladewise.guide.listing import PathLike, Photos, as_photos, list_examples
+from cladewise.guide.occurrences import merged, read_files
+from cladewise.guide.places import Prior, all_records
 from cladewise.guide.reports import GuideInfo, TaughtTaxon, TeachReport
 from cladewise.guide.store import (
     FORMAT_VERSION,
@@ -29,18 +37,16 @@ from cladewise.guide.store import (
     create_store,
 )
 from cladewise.guide.teaching import learn
+from cladewise.guide.unlabelled import choose_unlabelled
+from cladewise.guide.whereabouts import usual_for_all
 from cladewise.guide.workshop import Progress, Speed, Workshop, check_speed
 from cladewise.learning.decide import Decider
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
 from cladewise.records.identification import DEFAULT_CONFIDENCE, Identification
-from cladewise.records.photo import LabelledPhoto, Listing, Photo
-from cladewise.records.taxon import Taxon
-from cladewise.taxonomy import names
+from cladewise.records.photo import LabelledPhoto, Listing
 from cladewise.taxonomy.tree import Taxonomy
 
-Photos = PathLike | Listing | Iterable[PathLike | Photo]
-Rule = Literal["confidence", "nearest"]
 _Result = TypeVar("_Result")
 
 
@@ -86,9 +92,13 @@ class Guide:
 
     def teach(
         self,
-        examples: PathLike | Iterable[LabelledPhoto],
+        examples: PathLike | Iterable[LabelledPhoto] = (),
         taxonomy: PathLike | None = None,
         *,
+        occurrences: PathLike | Iterable[PathLike] = (),
+        unlabelled: Photos | None = None,
+        at: tuple[float, float] | None = None,
+        on: datetime.date | None = None,
         images: PathLike | None = None,
         date_order: DateOrder | None = None,
         skip_invalid: bool = False,
@@ -99,15 +109,19 @@ class Guide:
         """Add examples from a folder, a table, a box file or a list, and learn from them all.
 
         Unknown names and photos under two names stop it before any long work, unless
-        `skip_invalid` leaves them out. `named_by` is the login name unless given.
+        `skip_invalid` leaves them out. `named_by` is the login name unless given. `at` (latitude,
+        longitude) and `on` are for new examples without a place or date of their own.
+
+        `occurrences` are files of records, which add to the guide's. `unlabelled` photos take the
+        place of any earlier ones. These and a taxonomy may come without new examples.
         """
         check_speed(speed)
+        usual = usual_for_all(at, on)
         table = None if taxonomy is None else read_taxonomy(Path(taxonomy))
-        if isinstance(examples, str | os.PathLike):
-            known = table or Taxonomy(Store(self.path).entries())
-            listing = list_examples(Path(examples), _name_test(known), images, date_order)
-        else:
-            listing = Listing(tuple(examples))
+        listing = self._named(examples, table, images, date_order)
+        pool = None if unlabelled is None else as_photos(unlabelled)
+        files = [occurrences] if isinstance(occurrences, str | os.PathLike) else occurrences
+        records = read_files(map(Path, files), date_order)
 
         def change(store: Store) -> TeachReport:
             lesson = plan_lesson(
@@ -119,16 +133,28 @@ class Guide:
                 named_by=named_by or _login_name(),
                 skip_invalid=skip_invalid,
             )
-            lesson.notes[:0] = listing.notes
+            if not (listing.entries or lesson.old):
+                raise CladewiseError(f"{self.path} has no examples yet. Give some to teach.")
+            taught = {it.taxon for it in lesson.examples()}
+            lesson.occurrences, notes = merged(
+                store.occurrences(), records, lesson.taxonomy, taught
+            )
+            lesson.notes[:0], lesson.usual = [*listing.notes, *notes], usual
+            lesson.unlabelled = {it.id: it for it in store.unlabelled() if it.id not in lesson.new}
+            if pool is not None:
+                choose_unlabelled(lesson, pool, self._workshop.cache)
             settings = self._settings(store, is_empty=not lesson.old)
             return learn(lesson, store, settings, self._workshop, speed, progress)
 
         return self._change(change)
 
-    def forget(self, *targets: PathLike) -> list[Example]:
+    def forget(
+        self, *targets: PathLike, occurrences: bool = False, unlabelled: bool = False
+    ) -> list[Example]:
         """Remove examples, each given by its id, its path or its file, or by a taxon's name.
 
-        A taught taxon loses its own examples; any other group, all those below it.
+        A taught taxon loses its own examples; any other group, all those below it. The flags remove
+        all the guide's occurrences, or its unlabelled photos.
         """
 
         def change(store: Store) -> list[Example]:
@@ -139,6 +165,8 @@ class Guide:
                 for example in examples_meant(str(target), examples, taxonomy, self._workshop.cache)
             }
             lesson = Lesson(taxonomy, {it.id: it for it in examples if it.id not in gone})
+            lesson.occurrences = {} if occurrences else store.occurrences()
+            lesson.unlabelled = {} if unlabelled else {it.id: it for it in store.unlabelled()}
             learn(lesson, store, self._settings(store), self._workshop, "auto", None)
             return list(gone.values())
 
@@ -151,7 +179,11 @@ class Guide:
         confidence: float = DEFAULT_CONFIDENCE,
         top: int = 1,
         decide: Rule = "confidence",
-        among: PathLike | Sequence[str | Taxon] | None = None,
+        among: Names | None = None,
+        only: Names | None = None,
+        prior: Prior = "fitted",
+        at: tuple[float, float] | None = None,
+        on: datetime.date | None = None,
         speed: Speed = "auto",
         progress: Progress | None = None,
     ) -> list[Identification]:
@@ -159,7 +191,12 @@ class Guide:
 
         The answer is the deepest taxon that reaches `confidence` or, with `decide="nearest"`, the
         one of least expected tree distance, from `among` (names, or a file of them) if given.
-        Each carries the `top` likeliest taught taxa.
+        Each carries the `top` likeliest taught taxa. With `only` (names, or files of them), a photo
+        of anything else gets a coarser answer or Unknown.
+
+        `prior` says how place and season count: with a "fitted" weight, by the TaxoNet "paper"'s
+        rule, or not at all ("off"). `at` (latitude, longitude) and `on` are for photos without a
+        place or date of their own.
         """
         answers = self.identify_each(
             photos,
@@ -167,6 +204,10 @@ class Guide:
             top=top,
             decide=decide,
             among=among,
+            only=only,
+            prior=prior,
+            at=at,
+            on=on,
             speed=speed,
             progress=progress,
         )
@@ -179,25 +220,74 @@ class Guide:
         confidence: float = DEFAULT_CONFIDENCE,
         top: int = 1,
         decide: Rule = "confidence",
-        among: PathLike | Sequence[str | Taxon] | None = None,
+        among: Names | None = None,
+        only: Names | None = None,
+        prior: Prior = "fitted",
+        at: tuple[float, float] | None = None,
+        on: datetime.date | None = None,
         speed: Speed = "auto",
         progress: Progress | None = None,
     ) -> Iterator[Identification]:
         """Like `identify`, but yields the answers as they come."""
-        _check_rule(confidence, top, decide, among)
-        check_speed(speed)
-        listed = _as_photos(photos)
-        store, last = Store(self.path), self._identifier
-        if last is None or (last.settings.revision, last.speed) != (store.settings.revision, speed):
-            last = self._identifier = Identifier(
-                store, self._settings(store), self._workshop, speed
-            )
-        taxonomy = last.taxonomy
-        choices = None if among is None else _as_taxa(among, taxonomy)
+        check_rule(confidence, top, decide, among)
+        check_prior(prior)
+        usual, listed = usual_for_all(at, on), as_photos(photos)
+        identifier = self._current_identifier(speed)
+        tree, taxonomy = identifier.tree, identifier.taxonomy
+        choices = None if among is None else taxa_among(among, taxonomy)
+        scope = scope_of(only, tree, taxonomy)
         decider = Decider(
-            last.tree, taxonomy.unique_name, confidence, top, decide == "nearest", choices
+            tree, taxonomy.unique_name, confidence, top, decide == "nearest", choices, scope
         )
-        return last.identify(listed, decider, progress)
+        return identifier.identify(listed, decider, prior, usual, progress)
+
+    def evaluate(
+        self,
+        labelled: PathLike | Iterable[LabelledPhoto] | None = None,
+        taxonomy: PathLike | None = None,
+        *,
+        confidence: float = DEFAULT_CONFIDENCE,
+        prior: Prior = "fitted",
+        images: PathLike | None = None,
+        date_order: DateOrder | None = None,
+        speed: Speed = "auto",
+        progress: Progress | None = None,
+    ) -> Evaluation:
+        """Measure the guide on named photos, or else on its examples by cross-validation.
+
+        Photos that are examples, or share a group with one, are left out.
+        """
+        check_rule(confidence)
+        check_prior(prior)
+        identifier = self._current_identifier(speed)
+        if labelled is None:
+            fit = identifier.fit(None, progress)
+            sitting = sittings.rehearsed(identifier, fit, confidence, prior)
+        else:
+            table = None if taxonomy is None else read_taxonomy(Path(taxonomy))
+            listing = self._named(labelled, table, images, date_order)
+            fresh = sittings.fresh_photos(listing, table, identifier, self._workshop.cache)
+            sitting = sittings.tested(identifier, *fresh, confidence, prior, progress)
+            fit = identifier.fit(None, progress)
+        return evaluation_of(identifier, fit, sitting, confidence, prior)
+
+    def error_bound(
+        self,
+        max_error: float,
+        *,
+        prior: Prior = "fitted",
+        speed: Speed = "auto",
+        progress: Progress | None = None,
+    ) -> ErrorBound:
+        """The least confidence that keeps the share of wrong answers under `max_error`.
+
+        Raises `CladewiseError` if the examples are too few, or too often wrong, to show one.
+        """
+        check_max_error(max_error)
+        check_prior(prior)
+        identifier = self._current_identifier(speed)
+        fit = identifier.fit(None, progress)
+        return error_bound(sittings.rehearsed(identifier, fit, 1, prior), max_error)
 
     def examples(self) -> list[Example]:
         return sorted(Store(self.path).examples(), key=lambda it: (it.taxon, it.photo.path))
@@ -225,7 +315,32 @@ class Guide:
             if settings.held_out
             else None,
             format_version=FORMAT_VERSION,
+            small_subjects=settings.small_subjects,
+            unlabelled=len(store.unlabelled()),
+            place_records=sightings.count(all_records(examples, store.occurrences())),
+            place_weight=settings.place_weight,
         )
+
+    def _named(
+        self,
+        photos: PathLike | Iterable[LabelledPhoto],
+        table: Taxonomy | None,
+        images: PathLike | None,
+        date_order: DateOrder | None,
+    ) -> Listing:
+        if not isinstance(photos, str | os.PathLike):
+            return Listing(tuple(photos))
+        known = table or Taxonomy(Store(self.path).entries())
+        return list_examples(Path(photos), known, images, date_order)
+
+    def _current_identifier(self, speed: Speed) -> Identifier:
+        check_speed(speed)
+        store, last = Store(self.path), self._identifier
+        if last is None or (last.settings.revision, last.speed) != (store.settings.revision, speed):
+            last = self._identifier = Identifier(
+                store, self._settings(store), self._workshop, speed
+            )
+        return last
 
     def _settings(self, store: Store, is_empty: bool = False) -> Settings:
         """The guide's settings with the encoder to use, which is fixed by the first example."""
@@ -251,54 +366,6 @@ class Guide:
                 return change(store)
             except ChangedMeanwhileError:
                 continue
-
-
-def _check_rule(confidence: float, top: int, decide: str, among: object) -> None:
-    if not 0 <= confidence <= 1:
-        raise CladewiseError(f"The confidence is {confidence}. Give one from 0 to 1, such as 0.8.")
-    if top < 1:
-        raise CladewiseError(f"--top is {top}. Ask for 1 or more.")
-    if decide not in ("confidence", "nearest"):
-        raise CladewiseError(f"There is no rule '{decide}'. Choose confidence or nearest.")
-    if among is not None and decide != "nearest":
-        raise CladewiseError("--among limits the nearest answer. Add --decide nearest.")
-
-
-def _as_photos(photos: Photos) -> list[Photo]:
-    if not isinstance(photos, Listing):
-        items = [photos] if isinstance(photos, str | os.PathLike | Photo) else list(photos)
-        paths = [it for it in items if not isinstance(it, Photo)]
-        if not items or len(paths) < len(items):
-            return [
-                photo
-                for it in items
-                for photo in ([it] if isinstance(it, Photo) else _as_photos(it))
-            ]
-        photos = list_photos(paths)
-    return [entry.photo for entry in photos.entries]
-
-
-def _as_taxa(among: PathLike | Sequence[str | Taxon], taxonomy: Taxonomy) -> list[Taxon]:
-    is_file = isinstance(among, str | os.PathLike)
-    listed = read_names(Path(among)) if isinstance(among, str | os.PathLike) else among
-    if not listed:
-        raise CladewiseError("The list of names to choose among is empty. Give at least one.")
-    try:
-        return [it if isinstance(it, Taxon) else taxonomy.resolve(it) for it in listed]
-    except CladewiseError as error:
-        raise CladewiseError(f"{among}: {error}" if is_file else str(error)) from None
-
-
-def _name_test(taxonomy: Taxonomy) -> Callable[[str], bool]:
-    """Whether a folder is named after a taxon. Any binomial counts, so that a misspelt species
-    is reported instead of being taken for the family folder around it."""
-    return lambda name: (
-        bool(taxonomy.matches(name))
-        or (
-            names.implied_taxon(name).rank == "species"
-            and (not len(taxonomy) or bool(taxonomy.suggestions(name)))
-        )
-    )
 
 
 def _login_name() -> str:

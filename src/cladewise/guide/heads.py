@@ -5,27 +5,48 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
+from cladewise.encoders.recipe import Recipe
+from cladewise.guide.example_views import ExampleViews
+from cladewise.guide.numbering import group_numbers, taxon_numbers
 from cladewise.learning.arrays import Floats
+from cladewise.learning.defaults import is_mostly_single
 from cladewise.learning.fitting import Fit, fit_head
 from cladewise.learning.head import Head
 from cladewise.learning.tree import Tree
+from cladewise.learning.variation import variation_of
 from cladewise.records.example import Example
 
 # Raise this whenever a head's arrays change their meaning. Guides then fit theirs again.
-_VERSION = 2
+_VERSION = 3
+_MOST_COPIED_EXAMPLES = 150
 
 
 def head_name(fingerprint: str) -> str:
     return f"{fingerprint}/{_VERSION}"
 
 
-def fit_examples(examples: Sequence[Example], views: Floats) -> Fit:
-    taxa = sorted({example.taxon for example in examples})
-    number = {taxon: at for at, taxon in enumerate(taxa)}
-    labels = np.array([number[example.taxon] for example in examples])
-    # Boxes in one frame share their light and their context crops, so they are one group.
-    groups = np.unique([it.photo.group or it.frame for it in examples], return_inverse=True)[1]
-    return fit_head(Tree(taxa), views, labels, groups)
+def fit_examples(
+    examples: Sequence[Example],
+    views: Floats,
+    source: ExampleViews,
+    recipe: Recipe,
+    unlabelled: Sequence[Example] = (),
+) -> Fit:
+    taxa, labels = taxon_numbers(examples)
+    singles = np.flatnonzero(np.bincount(labels)[labels] == 1)[:_MOST_COPIED_EXAMPLES]
+    variation = None
+    if is_mostly_single(labels) and len(singles) > 1:
+        copies = source.of_copies([examples[it] for it in singles], recipe)
+        variation = variation_of(views[singles], copies)
+    pool = source.get(unlabelled, recipe, "unlabelled photos")[1] if unlabelled else views[:0]
+    return fit_head(
+        Tree(taxa),
+        views,
+        labels,
+        group_numbers(examples),
+        variation=variation,
+        unlabelled=pool if len(pool) else None,
+    )
 
 
 def pack(head: Head) -> bytes:
@@ -37,6 +58,7 @@ def unpack(tree: Tree, packed: bytes | None) -> Head | None:
     """None if there is no head, or it is damaged. It can always be fitted again."""
     try:
         arrays = safetensors.numpy.load(packed or b"")
-        return Head(tree, arrays) if len(arrays["templates"]) == len(tree.taxa) else None
+        is_whole = len(arrays["templates"]) == len(tree.taxa) + len(arrays["owners"])
+        return Head(tree, arrays) if is_whole else None
     except (safetensors.SafetensorError, KeyError):
         return None

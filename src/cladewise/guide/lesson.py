@@ -9,10 +9,12 @@ from dataclasses import astuple, dataclass, field, replace
 
 from cladewise.encoders.cache import Cache
 from cladewise.encoders.pipeline import content_digest
+from cladewise.guide.sightings import Sightings
 from cladewise.photos.decode import UnusablePhotoError
+from cladewise.photos.exif import Taken
 from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
-from cladewise.records.photo import LabelledPhoto
+from cladewise.records.photo import LabelledPhoto, Photo
 from cladewise.records.taxon import UNRANKED, Taxon
 from cladewise.taxonomy import lineages, names
 from cladewise.taxonomy.tree import Entry, Taxonomy
@@ -25,7 +27,10 @@ _MISSPELT_LIKENESS = 0.9
 
 @dataclass
 class Lesson:
-    """The guide's taxonomy and `old` examples as they will be, and the `new` ones to embed."""
+    """The guide's taxonomy and `old` examples as they will be, and the `new` ones to embed.
+
+    `usual` is the place and date of new examples that have none of their own.
+    """
 
     taxonomy: Taxonomy
     old: dict[str, Example]
@@ -33,6 +38,21 @@ class Lesson:
     repeated: int = 0
     failed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unlabelled: dict[str, Example] = field(default_factory=dict)
+    occurrences: Sightings = field(default_factory=dict)
+    usual: Taken = field(default_factory=Taken)
+
+    def examples(self) -> list[Example]:
+        return sorted([*self.old.values(), *self.new.values()], key=lambda it: it.id)
+
+
+def example_ids(photo: Photo, cache: Cache) -> tuple[str, str]:
+    """The id that the photo has as an example, and its frame's."""
+    if photo.problem:
+        raise UnusablePhotoError(photo.problem)
+    frame = content_digest(photo.file, cache).hex()[:32]
+    box = json.dumps(photo.box and astuple(photo.box))
+    return hashlib.sha256(f"{frame} {box}".encode()).hexdigest()[:16], frame
 
 
 def plan_lesson(
@@ -47,7 +67,7 @@ def plan_lesson(
 ) -> Lesson:
     """Raises one error that lists every problem, unless `skip_invalid` can leave them out."""
     named = [it for it in labelled if it.name.strip()]
-    if not named:
+    if labelled and not named:
         raise CladewiseError(
             "None of the photos has a name. Put each taxon's photos in a sub-folder named after "
             "it, or give a table with path and scientific_name."
@@ -179,14 +199,10 @@ def _sort_out(
         if taxon is None:
             continue
         try:
-            if photo.problem:
-                raise UnusablePhotoError(photo.problem)
-            frame = content_digest(photo.file, cache).hex()[:32]
+            key, frame = example_ids(photo, cache)
         except UnusablePhotoError as error:
             lesson.failed.append(f"{photo.path}: {error}")
             continue
-        box = json.dumps(photo.box and astuple(photo.box))
-        key = hashlib.sha256(f"{frame} {box}".encode()).hexdigest()[:16]
         name = names.tidy(labelled.name)
         holder = lesson.old if key in lesson.old else lesson.new
         if (earlier := holder.get(key)) is None or (

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -17,8 +17,11 @@ from cladewise.photos.find import find_photos
 from cladewise.photos.remote import find_remote_photos, is_folder, is_url, read_url
 from cladewise.records.errors import CladewiseError
 from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Photo
+from cladewise.taxonomy import names
+from cladewise.taxonomy.tree import Taxonomy
 
 PathLike = str | os.PathLike[str]
+Photos = PathLike | Listing | Iterable[PathLike | Photo]
 
 
 def list_photos(
@@ -58,9 +61,23 @@ def list_photos(
     return _not_empty(Listing(entries, notes), paths)
 
 
+def as_photos(photos: Photos) -> list[Photo]:
+    if not isinstance(photos, Listing):
+        items = [photos] if isinstance(photos, str | os.PathLike | Photo) else list(photos)
+        paths = [it for it in items if not isinstance(it, Photo)]
+        if not items or len(paths) < len(items):
+            return [
+                photo
+                for it in items
+                for photo in ([it] if isinstance(it, Photo) else as_photos(it))
+            ]
+        photos = list_photos(paths)
+    return [entry.photo for entry in photos.entries]
+
+
 def list_examples(
     source: Path,
-    is_taxon: Callable[[str], bool],
+    taxonomy: Taxonomy,
     images: PathLike | None,
     date_order: DateOrder | None,
 ) -> Listing:
@@ -68,15 +85,25 @@ def list_examples(
     if not source.is_dir():
         return _not_empty(_file(source, True, images, None, date_order), [source])
     listing = _not_empty(_folder(source), [source])
-    names: dict[tuple[str, ...], str] = {}
+    folder_names: dict[tuple[str, ...], str] = {}
     entries = []
     for entry in listing.entries:
         folders = Path(entry.photo.path).parts[:-1]
-        if folders not in names:
+        if folders not in folder_names:
             # Folders may nest either way: Carabidae/Carabus goryi, or Carabus goryi/dorsal.
-            names[folders] = next(filter(is_taxon, reversed(folders)), "".join(folders[:1]))
-        entries.append(LabelledPhoto(entry.photo, names[folders], entry.photo.file))
+            taxa = (it for it in reversed(folders) if _is_taxon(it, taxonomy))
+            folder_names[folders] = next(taxa, "".join(folders[:1]))
+        entries.append(LabelledPhoto(entry.photo, folder_names[folders], entry.photo.file))
     return Listing(tuple(entries), listing.notes)
+
+
+def _is_taxon(folder: str, taxonomy: Taxonomy) -> bool:
+    """Any binomial counts, so that a misspelt species is reported instead of being taken for the
+    family folder around it."""
+    return bool(taxonomy.matches(folder)) or (
+        names.implied_taxon(folder).rank == "species"
+        and (not len(taxonomy) or bool(taxonomy.suggestions(folder)))
+    )
 
 
 def _in_full(file: str) -> str:

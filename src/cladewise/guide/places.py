@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
+from cladewise.guide.numbering import group_numbers, taxon_numbers
 from cladewise.guide.sightings import NOWHERE, Sightings, apart_from, pooled, sightings_of, spots_of
 from cladewise.guide.store import Settings, Store
 from cladewise.learning.arrays import Floats, Ints
@@ -19,9 +21,10 @@ from cladewise.learning.prior import (
     Weights,
     evidence_of,
     fit_weight,
+    rows_moved,
     with_evidence,
 )
-from cladewise.learning.rehearsal import Rehearser
+from cladewise.learning.rehearsal import Rehearsal, Rehearser
 from cladewise.records.example import Example
 from cladewise.records.photo import Photo
 from cladewise.records.taxon import Taxon
@@ -36,9 +39,11 @@ _MOST_REMEMBERED_LIFTS = 4_000_000
 
 @dataclass(frozen=True)
 class Placed:
-    """`astray` gives, by row, a strongly matched taxon and what it is outside of."""
+    """Place had a say in the `rows`. `astray` gives, by row, a strongly matched taxon and what it
+    is outside of."""
 
     beliefs: Beliefs
+    rows: list[int]
     astray: dict[int, tuple[Taxon, Literal["range", "season"]]]
 
 
@@ -82,13 +87,15 @@ class PlacePrior:
 
     def apply(self, beliefs: Beliefs, photos: Sequence[Photo], prior: Prior) -> Placed:
         if prior == "off" or all(it.latitude is None for it in photos):
-            return Placed(beliefs, {})
+            return Placed(beliefs, [], {})
         lifts = self._ranges.at(sightings_of(photos))
         weights = _weights(prior, self._store.settings.place_weight)
         matches = beliefs.among_taught(or_strange=True).taught
         astray = (matches > _STRONG_MATCH) & (lifts.here * lifts.now < _ASTRAY)
+        evidence = evidence_of(lifts)
         return Placed(
-            with_evidence(beliefs, evidence_of(lifts), weights),
+            with_evidence(beliefs, evidence, weights),
+            rows_moved(evidence, weights).tolist(),
             {
                 int(row): (
                     self._taxa[it],
@@ -104,18 +111,16 @@ class PlacePrior:
 
 
 def held_out_with_place(
-    beliefs: Beliefs, examples: Sequence[Example], store: Store, prior: Prior = "fitted"
+    rehearsal: Rehearsal, examples: Sequence[Example], store: Store, prior: Prior
 ) -> Beliefs:
-    """A rehearsal's beliefs with place applied. `examples` has one of the guide's for each row.
+    """The beliefs of a rehearsal on all the guide's `examples`, with place applied.
 
     Neither the ranges nor the weight that a row gets owe anything to its own group.
     """
-    if prior == "off":
+    beliefs = rehearsal.beliefs
+    if prior == "off" or all(it.photo.latitude is None for it in examples):
         return beliefs
-    taught = store.examples()
-    number = {example.id: at for at, example in enumerate(taught)}
-    rows = np.array([number[it.id] for it in examples], dtype=int)
-    evidence, folds = _held_out_evidence(taught, rows, store.occurrences())
+    evidence, folds = _held_out_evidence(examples, rehearsal.examples, store.occurrences())
     fitted = dict(enumerate(store.settings.place_weights_without_fold))
     for fold in np.unique(folds).tolist():
         own = evidence * (folds == fold)[:, None]
@@ -134,7 +139,7 @@ def with_place_weight(
         return replace(settings, place_weight=None, place_weights_without_fold=())
     held = rehearser.rehearse()[0]
     evidence, folds = _held_out_evidence(examples, held.examples, occurrences)
-    columns = (held.beliefs.scores, evidence, _labels(examples)[1][held.examples])
+    columns = (held.beliefs.scores, evidence, taxon_numbers(examples)[1][held.examples])
     without = tuple(fit_weight(*(it[folds != fold] for it in columns)) for fold in range(FOLDS))
     return replace(settings, place_weight=fit_weight(*columns), place_weights_without_fold=without)
 
@@ -142,7 +147,7 @@ def with_place_weight(
 def all_records(examples: Sequence[Example], occurrences: Sightings) -> Sightings:
     """The occurrences with the examples' own places."""
     sightings = sightings_of([it.photo for it in examples])
-    placed = np.flatnonzero(sightings != NOWHERE)
+    placed = np.flatnonzero(sightings != NOWHERE).tolist()
     return pooled([*occurrences.items(), *((examples[it].taxon, sightings[[it]]) for it in placed)])
 
 
@@ -152,12 +157,6 @@ def _weights(prior: Prior, fitted: float | None) -> Weights:
     return Weights(looks=1, place=DEFAULT_WEIGHT if fitted is None else fitted)
 
 
-def _labels(examples: Sequence[Example]) -> tuple[list[Taxon], Ints]:
-    taxa = sorted({it.taxon for it in examples})
-    number = {taxon: at for at, taxon in enumerate(taxa)}
-    return taxa, np.array([number[it.taxon] for it in examples])
-
-
 def _held_out_evidence(
     examples: Sequence[Example], rows: Ints, occurrences: Sightings
 ) -> tuple[Floats, Ints]:
@@ -165,12 +164,11 @@ def _held_out_evidence(
 
     A download may hold the example's own record, so any record that could be it goes too.
     """
-    taxa, labels = _labels(examples)
-    groups = np.unique([it.photo.group or it.frame for it in examples], return_inverse=True)[1]
+    (taxa, labels), groups = taxon_numbers(examples), group_numbers(examples)
     folds, sightings = assign_folds(labels, groups), sightings_of([it.photo for it in examples])
     records, evidence = all_records(examples, occurrences), np.zeros((len(rows), len(taxa)))
     for fold in np.unique(folds[rows[sightings[rows] != NOWHERE]]):
-        own = all_records([examples[it] for it in np.flatnonzero(folds == fold)], {})
+        own = all_records(list(compress(examples, folds == fold)), {})
         rest = {it: apart_from(records[it], own[it]) for it in own}
         asked = folds[rows] == fold
         lifts = Ranges(taxa, {**records, **rest}).at(sightings[rows[asked]])

@@ -22,7 +22,11 @@ class GuideInfo:
     """`held_out` examples were tested by cross-validation, and `held_out_accuracy` of them were
     taken for their own taxon. With none, confidence rests on defaults fitted on other species.
 
-    `recipe` is how photos are embedded unless the speed is exact; `recipe_reason` says why.
+    `recipe` is how photos are embedded unless the speed is exact; `recipe_reason` says why. With
+    `small_subjects`, every photo gets a second, zoomed look.
+
+    `place_records` counts occurrences and examples with places, once for each taxon, day and tenth
+    of a degree. `place_weight` is None where it could not be fitted, and the default applies.
     """
 
     encoder: str
@@ -34,6 +38,10 @@ class GuideInfo:
     held_out: int
     held_out_accuracy: float | None
     format_version: int
+    small_subjects: bool
+    unlabelled: int
+    place_records: int
+    place_weight: float | None
 
 
 @dataclass(frozen=True)

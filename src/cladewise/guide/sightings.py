@@ -50,7 +50,7 @@ def spots_of(sightings: Ints) -> Floats:
 
 
 def apart_from(sightings: Ints, others: Ints) -> Ints:
-    """The sightings that cannot be one of the `others`: in another cell, or on another known day."""
+    """The sightings that cannot be one of the `others`: in another cell, or on another day."""
     undated, other_undated = sightings - sightings % _DAYS, others - others % _DAYS
     same = np.isin(sightings, [others, other_undated]) | np.isin(undated, others)
     kept: Ints = sightings[~same]

@@ -24,16 +24,17 @@ from cladewise.taxonomy.tree import Entry
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Clad")
+_EXAMPLE_COLUMNS = """
+    id TEXT PRIMARY KEY, frame TEXT NOT NULL, photo TEXT NOT NULL, lineage TEXT NOT NULL,
+    name TEXT NOT NULL, named_by TEXT NOT NULL, named_at TEXT NOT NULL, side REAL NOT NULL
+"""
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE taxonomy (lineage TEXT NOT NULL, common_name TEXT NOT NULL, synonyms TEXT NOT NULL);
-CREATE TABLE examples (
-    id TEXT PRIMARY KEY, frame TEXT NOT NULL, photo TEXT NOT NULL, lineage TEXT NOT NULL,
-    name TEXT NOT NULL, named_by TEXT NOT NULL, named_at TEXT NOT NULL, side REAL NOT NULL
-);
+CREATE TABLE examples ({_EXAMPLE_COLUMNS});
 CREATE TABLE pixels (example TEXT, crop INTEGER, jpeg BLOB NOT NULL, PRIMARY KEY (example, crop));
 CREATE TABLE views (
     example TEXT, fingerprint TEXT, numbers BLOB NOT NULL, PRIMARY KEY (fingerprint, example)
@@ -44,6 +45,7 @@ CREATE TABLE heads (name TEXT PRIMARY KEY, arrays BLOB NOT NULL);
 _OPTIONAL_TABLES = {
     "occurrences": "lineage TEXT PRIMARY KEY, sightings BLOB NOT NULL",
     "rank_limits": "lineage TEXT PRIMARY KEY, rank TEXT NOT NULL",
+    "unlabelled": _EXAMPLE_COLUMNS,
 }
 
 Views = dict[str, NDArray[np.float16]]
@@ -52,14 +54,15 @@ Views = dict[str, NDArray[np.float16]]
 @dataclass(frozen=True)
 class Settings:
     """`weights` is the encoder's SHA-256, known once something is taught. `revision` is new after
-    every change. The recipe was checked when there were `checked_examples` examples. A weight of
-    place is None where it could not be fitted."""
+    every change. The recipe was checked when there were `checked_examples` examples. With
+    `small_subjects`, every photo gets a second look. A weight of place is None if not fitted."""
 
     encoder: str
     context: bool
     weights: str = ""
     recipe: str = "full"
     recipe_reason: str = ""
+    small_subjects: bool = False
     checked_examples: int = 0
     held_out: int = 0
     held_out_right: int = 0
@@ -79,6 +82,7 @@ class Change:
     new_views: Mapping[str, Views]
     heads: Mapping[str, bytes]
     occurrences: Sightings = field(default_factory=dict)
+    unlabelled: Iterable[Example] = ()
 
 
 class ChangedMeanwhileError(CladewiseError):
@@ -125,11 +129,12 @@ class Store:
 
     def examples(self) -> list[Example]:
         with self._unchanged() as database:
-            rows = database.execute("SELECT * FROM examples ORDER BY id")
-            return [
-                Example(key, frame, _photo(photo), _taxon(lineage), *rest)
-                for key, frame, photo, lineage, *rest in rows
-            ]
+            return list(map(_example, database.execute("SELECT * FROM examples ORDER BY id")))
+
+    def unlabelled(self) -> list[Example]:
+        """Photos without a name, kept like examples of the root."""
+        with self._unchanged() as database:
+            return list(map(_example, sorted(_optional_rows(database, "unlabelled"))))
 
     def taught_taxa(self) -> list[Taxon]:
         with self._unchanged() as database:
@@ -181,17 +186,17 @@ class Store:
             for taxon, seen in change.occurrences.items():
                 row = (json.dumps(taxon.lineage), sightings.pack(seen))
                 database.execute("INSERT INTO occurrences VALUES (?, ?)", row)
-            examples = map(_example_row, change.examples)
-            database.executemany("INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?, ?, ?)", examples)
+            for table, kept in (("examples", change.examples), ("unlabelled", change.unlabelled)):
+                insert = f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                database.executemany(insert, map(_example_row, kept))
             database.executemany("REPLACE INTO pixels VALUES (?, ?, ?)", change.new_pixels)
             for fingerprint, views in change.new_views.items():
                 rows = ((key, fingerprint, it.tobytes()) for key, it in views.items())
                 database.executemany("REPLACE INTO views VALUES (?, ?, ?)", rows)
             database.executemany("INSERT INTO heads VALUES (?, ?)", change.heads.items())
+            ids = "SELECT id FROM examples UNION SELECT id FROM unlabelled"
             for table in ("pixels", "views"):
-                database.execute(
-                    f"DELETE FROM {table} WHERE example NOT IN (SELECT id FROM examples)"
-                )
+                database.execute(f"DELETE FROM {table} WHERE example NOT IN ({ids})")
 
     @contextmanager
     def _unchanged(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
@@ -275,6 +280,11 @@ def _example_row(example: Example) -> tuple[Any, ...]:
     described = (json.dumps(known, default=str), json.dumps(example.taxon.lineage))
     naming = (example.name, example.named_by, example.named_at)
     return (example.id, example.frame, *described, *naming, example.side)
+
+
+def _example(row: Sequence[Any]) -> Example:
+    key, frame, photo, lineage, *rest = row
+    return Example(key, frame, _photo(photo), _taxon(lineage), *rest)
 
 
 def _photo(text: str) -> Photo:

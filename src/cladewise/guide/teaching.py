@@ -5,24 +5,22 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
-import numpy as np
-
 from cladewise.encoders.recipe import FULL, RECIPES, Recipe
-from cladewise.guide import heads
+from cladewise.guide import heads, speed_check
 from cladewise.guide.example_views import ExampleViews
 from cladewise.guide.lesson import Lesson
-from cladewise.guide.reports import Suspect, TeachReport
-from cladewise.guide.speed_check import Trial, choose_recipe, sample_for_check
+from cladewise.guide.places import with_place_weight
+from cladewise.guide.reports import TeachReport
 from cladewise.guide.store import Change, Settings, Store
+from cladewise.guide.suspects import find_suspects
+from cladewise.guide.whereabouts import placed
 from cladewise.guide.workshop import Progress, Speed, Workshop
-from cladewise.learning.calibration import Validation
+from cladewise.learning.fitting import Fit
 from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
 
 # The recipe is checked again once the guide has grown by this much.
 _GROWTH_BETWEEN_CHECKS = 1.5
-# A held-out example is suspect when another taxon is this many times likelier than its own.
-_SUSPECT_ODDS = 30
 
 
 def learn(
@@ -34,69 +32,86 @@ def learn(
     progress: Progress | None,
 ) -> TeachReport:
     settings = replace(settings, revision=secrets.token_hex(16), held_out=0, held_out_right=0)
-    examples = sorted([*lesson.old.values(), *lesson.new.values()], key=lambda it: it.id)
+    examples, entries = lesson.examples(), lesson.taxonomy.entries
     if not examples and not lesson.failed:
-        store.apply(
-            Change(replace(settings, checked_examples=0), lesson.taxonomy.entries, [], [], {}, {})
-        )
+        emptied = replace(settings, checked_examples=0)
+        store.apply(Change(emptied, entries, [], [], {}, {}, lesson.occurrences))
         return TeachReport(0, 0, (), (), ())
     with closing(ExampleViews(store, settings, workshop, speed, progress)) as source:
         trials = _Trials(source, lesson)
+        if lesson.new and len(examples) >= _GROWTH_BETWEEN_CHECKS * settings.checked_examples:
+            _check(speed_check.sample_for_check(examples), source, trials, speed)
+            source.settings = replace(source.settings, checked_examples=len(examples))
         if speed == "exact":
-            settings = replace(
-                settings, recipe=FULL.name, recipe_reason="asked for", checked_examples=0
+            source.settings = replace(
+                source.settings, recipe=FULL.name, recipe_reason="asked for", checked_examples=0
             )
-        elif lesson.new and len(examples) >= _GROWTH_BETWEEN_CHECKS * settings.checked_examples:
-            sample = sample_for_check(examples)
-            recipe, why = choose_recipe(lambda recipe: trials.run(sample, recipe)[1])
-            settings = replace(
-                settings, recipe=recipe.name, recipe_reason=why, checked_examples=len(examples)
-            )
-        recipe = RECIPES.get(settings.recipe, FULL)
-        examples, trial = trials.run(examples, recipe)
-        suspects: list[Suspect] = []
-        if held := trial.fit.validation:
-            taxa = trial.fit.head.tree.taxa
-            right = sum(
-                examples[at].taxon == taxa[guess]
-                for at, guess in zip(held.examples, held.guesses, strict=True)
-            )
-            settings = replace(settings, held_out=len(held.examples), held_out_right=right)
-            suspects = _suspects(examples, held, trial)
-        head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(trial.fit.head)}
-        pixels, views = source.new_pixels(), source.new_views
-        store.apply(Change(settings, lesson.taxonomy.entries, examples, pixels, views, head))
-    added = len(examples) - len(lesson.old)
-    failed = (*lesson.failed, *source.failed.values())
-    return TeachReport(added, lesson.repeated, failed, tuple(suspects), tuple(lesson.notes))
+        recipe = RECIPES.get(source.settings.recipe, FULL)
+        examples, fit = trials.run(examples, recipe, with_unlabelled=True)
+        examples = [
+            replace(it, photo=placed(it.photo, source.exif[it.id], lesson.usual))
+            if it.id in source.exif
+            else it
+            for it in examples
+        ]
+        settings = _with_held_out_score(source.settings, examples, fit)
+        settings = with_place_weight(settings, examples, lesson.occurrences, fit.rehearser)
+        head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(fit.head)}
+        unlabelled = (
+            source.get([*lesson.unlabelled.values()], recipe)[0] if lesson.unlabelled else []
+        )
+        made = (source.new_pixels(), source.new_views, head)
+        store.apply(Change(settings, entries, examples, *made, lesson.occurrences, unlabelled))
+    added, failed = len(examples) - len(lesson.old), (*lesson.failed, *source.failed.values())
+    suspects = find_suspects(examples, fit)
+    return TeachReport(added, lesson.repeated, failed, suspects, tuple(lesson.notes))
 
 
 class _Trials:
-    """Remembers the last trial, since the check's winner is usually the final fit too."""
+    """Remembers each recipe's fit, since the check's winner is usually the final fit too."""
 
     def __init__(self, source: ExampleViews, lesson: Lesson) -> None:
         self._source, self._lesson = source, lesson
-        self._last: dict[tuple[int, Recipe], tuple[list[Example], Trial]] = {}
+        self._done: dict[tuple[int, int, Recipe], tuple[list[Example], Fit]] = {}
 
-    def run(self, examples: Sequence[Example], recipe: Recipe) -> tuple[list[Example], Trial]:
-        key = (len(examples), recipe)
-        if key not in self._last:
+    def run(
+        self, examples: Sequence[Example], recipe: Recipe, with_unlabelled: bool = False
+    ) -> tuple[list[Example], Fit]:
+        pool = list(self._lesson.unlabelled.values()) if with_unlabelled else []
+        key = (len(examples), len(pool), recipe)
+        if key not in self._done:
             usable, views = self._source.get(examples, recipe)
             if not usable:
                 failed = [*self._lesson.failed, *self._source.failed.values()]
                 raise CladewiseError(
                     bulleted("Nothing was taught: no photo could be used.", failed)
                 )
-            self._last = {key: (usable, Trial(views, heads.fit_examples(usable, views)))}
-        return self._last[key]
+            self._done[key] = usable, heads.fit_examples(usable, views, self._source, recipe, pool)
+        return self._done[key]
 
 
-def _suspects(examples: Sequence[Example], held: Validation, trial: Trial) -> list[Suspect]:
-    odds = held.guess_probabilities / np.maximum(held.own_probabilities, 1e-12)
-    suspects = (
-        Suspect(examples[held.examples[row]], trial.fit.head.tree.taxa[held.guesses[row]])
-        for row in np.argsort(-odds)
-        if odds[row] >= _SUSPECT_ODDS and held.guess_probabilities[row] > 0.5
+def _check(sample: Sequence[Example], source: ExampleViews, trials: _Trials, speed: Speed) -> None:
+    """Put the recipe, and whether every photo gets a second look, in the source's settings."""
+    looks, recipe = source.first_looks, FULL
+    obstacle = (
+        "asked for" if speed == "exact" else speed_check.obstacle_to_smaller_input(sample, looks)
     )
-    # An example named to its genus is not wrong for looking like one of that genus's species.
-    return [it for it in suspects if not it.example.taxon.contains(it.looks_like)]
+    reasons = [obstacle] if obstacle else []
+    if obstacle and speed != "exact":
+        recipe, why = speed_check.full_size(sample, looks)
+        reasons.append(why)
+    small_subjects = speed_check.has_small_subjects(sample, recipe, looks)
+    source.settings = replace(source.settings, small_subjects=small_subjects)
+    if not obstacle:
+        smaller, why = speed_check.smaller_input(lambda it: trials.run(sample, it)[1].validation)
+        recipe, more = (smaller, "") if smaller else speed_check.full_size(sample, looks)
+        reasons += filter(None, (why, more))
+    source.settings = replace(source.settings, recipe=recipe.name, recipe_reason="; ".join(reasons))
+
+
+def _with_held_out_score(settings: Settings, examples: Sequence[Example], fit: Fit) -> Settings:
+    if (held := fit.validation) is None:
+        return settings
+    pairs = zip(held.examples, held.guesses, strict=True)
+    right = sum(examples[at].taxon == fit.head.tree.taxa[guess] for at, guess in pairs)
+    return replace(settings, held_out=len(held.examples), held_out_right=right)

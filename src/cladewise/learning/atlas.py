@@ -51,7 +51,7 @@ class Atlas:
     def lifts(self, spots: Floats) -> Lifts:
         here, now = np.ones((2, len(spots), len(self._totals)))
         for smoother in self._ranges:
-            here = _shrunk(smoother.counts(spots), self._totals, here, _RANGE_PSEUDO_COUNT)
+            here[:] = _shrunk(smoother.counts(spots), self._totals, here, _RANGE_PSEUDO_COUNT)
         dated = ~np.isnan(spots[:, 2])
         counts, usual = (it.counts(spots[dated]) for it in (self._season, self._all_year))
         now[dated] = _shrunk(counts, usual, now[dated], _SEASON_PSEUDO_COUNT)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints
 from cladewise.learning.head import Beliefs
 from cladewise.learning.nearest import Nearest
+from cladewise.learning.scope import Scope
 from cladewise.learning.tree import Tree
 from cladewise.records.identification import Guess
 from cladewise.records.taxon import Taxon
@@ -34,14 +36,20 @@ class Decider:
         top: int,
         nearest: bool = False,
         among: Sequence[Taxon] | None = None,
+        scope: Scope | None = None,
     ) -> None:
-        self._tree, self._confidence, self._top = tree, confidence, min(top, len(tree.taxa))
+        self._tree, self._confidence, self._scope = tree, confidence, scope or Scope(tree)
+        self._top = min(top, int(self._scope.is_listed.sum()))
         self._names = [name_of(taxon) for taxon in tree.taxa]
         self.may_abstain = among is None
-        self._nearest = Nearest(tree, among or tree.nodes) if nearest else None
+        answers = list(compress(tree.nodes, self._scope.is_answer))
+        self._nearest = Nearest(tree, among or answers) if nearest else None
+        is_group = self._scope.is_answer & (tree.depths > 0)
+        self._widest = np.flatnonzero(is_group & ~is_group[tree.parents])
 
     def decide(self, beliefs: Beliefs) -> list[Decision]:
-        tree = self._tree
+        tree, scope = self._tree, self._scope
+        beliefs = scope.weigh(beliefs)
         own = beliefs.on_nodes(tree)
         below = np.minimum(tree.sum_up(own), 1)
         below[:, 0] = 1
@@ -50,21 +58,24 @@ class Decider:
                 tree.sum_up(beliefs.among_taught(self.may_abstain).on_nodes(tree))
             )
             taxa = [self._nearest.candidates[it] for it in chosen]
-            nodes = self._nearest.anchors[chosen]
+            nodes = unlimited = self._nearest.anchors[chosen]
         else:
-            nodes = np.where(below >= self._confidence, 2 * tree.depths + below, -1).argmax(axis=1)
+            merits = np.where(below >= self._confidence, 2 * tree.depths + below, -1)
+            unlimited = merits.argmax(axis=1)
+            nodes = np.where(scope.is_answer, merits, -1).argmax(axis=1)
             taxa = [tree.nodes[it] for it in nodes]
         decisions = []
         for row, ranking in enumerate(self._rankings(beliefs.scores)):
             node, taxon, strange = nodes[row], taxa[row], beliefs.strange[row]
             confidence = below[row, node] if taxon == tree.nodes[node] else 0
             if not taxon.lineage:
-                confidence = 1 - below[row, tree.children[0]].max()
-            reason = (
-                "least expected distance on the tree"
-                if self._nearest
-                else self._reason(node, own[row], below[row], strange)
-            )
+                confidence = 1 - below[row, self._widest].max(initial=0)
+            if self._nearest:
+                reason = "least expected distance on the tree"
+            elif node != unlimited[row]:
+                reason = scope.objection(unlimited[row], tree.nodes[unlimited[row]].name)
+            else:
+                reason = self._reason(node, own[row], below[row], strange)
             guesses = tuple(
                 Guess(tree.taxa[it], self._names[it], float(beliefs.taught[row, it]))
                 for it in ranking
@@ -73,6 +84,7 @@ class Decider:
         return decisions
 
     def _rankings(self, scores: Floats) -> Ints:
+        scores = np.where(self._scope.is_listed, scores, -np.inf)
         best = np.argpartition(-scores, self._top - 1, axis=1)[:, : self._top]
         order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
         return np.take_along_axis(best, order, axis=1)

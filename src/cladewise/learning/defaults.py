@@ -12,44 +12,52 @@ from importlib import resources
 import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, unit
-from cladewise.learning.matcher import PLAIN_VIEW
-from cladewise.learning.space import taxon_means
+from cladewise.learning.space import PLAIN_VIEW, taxon_means
 
 # Centring makes scores depend on how many taxa there are, so each size has defaults of its own.
 SIZES = (1, 2, 3, 5, 10, 20)
 # Mean cosines between examples of different base species: birds, and butterflies.
 _DISTINCT_TO_ALIKE = (0.1, 0.25)
-# Never more than half way: warblers are as alike as butterflies, yet need the class token.
-_MOST_ALIKE = 0.5
 
 
 @dataclass(frozen=True)
 class Defaults:
     """`blends` is (2, views): for taxa that the class token tells apart, and for those that it
-    may not. `blend_mixture` weighs the two."""
+    may not."""
 
     blends: Floats
     outcomes: Floats
     strangeness: Floats
 
+    def blend(self, patch_share: float) -> Floats:
+        mixed: Floats = np.array([1 - patch_share, patch_share]) @ self.blends
+        return mixed
 
-def blend_mixture(views: Floats, labels: Ints, most_alike: float = _MOST_ALIKE) -> Floats:
-    """Where the class token of every taxon is much the same, it may show pose instead of species,
-    so the patches get a say. This is seen even with one example each."""
-    count = int(labels.max()) + 1
-    means = taxon_means(unit(views[:, PLAIN_VIEW]), labels, count)
-    between = (np.square(means.sum(axis=0)).sum() - np.square(means).sum()) / max(
-        1, count**2 - count
-    )
-    alike = np.interp(between, _DISTINCT_TO_ALIKE, (0, most_alike))
-    return np.array([1 - alike, alike])
+
+def mean_cosine(vectors: Floats) -> float:
+    """Between different ones of the vectors."""
+    pairs = np.square(vectors.sum(axis=0)).sum() - np.square(vectors).sum()
+    return float(pairs / max(1, len(vectors) ** 2 - len(vectors)))
+
+
+def alikeness(cosine: float) -> float:
+    """From 0 to 1. Where every taxon's class token is much the same, it may show pose instead."""
+    return float(np.interp(cosine, _DISTINCT_TO_ALIKE, (0, 1)))
+
+
+def alikeness_of(views: Floats, labels: Ints) -> float:
+    means = taxon_means(unit(views[:, PLAIN_VIEW]), labels, int(labels.max()) + 1)
+    return alikeness(mean_cosine(means))
+
+
+def is_mostly_single(labels: Ints) -> bool:
+    return bool(np.median(np.bincount(labels)) < 2)
 
 
 def situation(labels: Ints) -> str:
     """The key of the defaults that suit these examples."""
-    counts = np.bincount(labels)
-    size = max(size for size in SIZES if size <= len(counts))
-    return f"{size} taxa, {'one example' if np.median(counts) < 2 else 'several examples'}"
+    size = max(size for size in SIZES if size <= labels.max() + 1)
+    return f"{size} taxa, {'one example' if is_mostly_single(labels) else 'several examples'}"
 
 
 @functools.cache

@@ -1,19 +1,21 @@
 """Fit a head to examples, and calibrate it on them where they allow."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.arrays import Floats, Ints, softmax
 from cladewise.learning.calibration import Validation, calibrate
-from cladewise.learning.defaults import Defaults, blend_mixture, shipped_defaults, situation
-from cladewise.learning.folds import hold_out
+from cladewise.learning.defaults import Defaults, alikeness_of, shipped_defaults, situation
+from cladewise.learning.folds import HeldOut, hold_out
+from cladewise.learning.forms import find_forms
 from cladewise.learning.head import Head
-from cladewise.learning.matcher import Matcher
+from cladewise.learning.matcher import Aids, Matcher
 from cladewise.learning.regression import is_worthwhile
 from cladewise.learning.rehearsal import Rehearser
 from cladewise.learning.tree import Tree
+from cladewise.learning.variation import Variation
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,43 @@ def fit_head(
     labels: Ints,
     groups: Ints,
     defaults: Mapping[str, Defaults] | None = None,
+    *,
+    variation: Variation | None = None,
+    unlabelled: Floats | None = None,
 ) -> Fit:
     """`views` is (examples, views, width). `labels` index `tree.taxa`, each of which occurs.
     Examples with the same number in `groups` are never used to test each other."""
     taxon_count = len(tree.taxa)
     prior = (defaults or shipped_defaults())[situation(labels)]
     regress = is_worthwhile(labels, taxon_count)
+    # Without copies to tell, half way at most: warblers are alike, yet need the class token.
+    blend = prior.blend(variation.patch_share if variation else alikeness_of(views, labels) / 2)
     # Views beyond the photo's own (context crops, the regression) have to earn their weight.
-    blend: Floats = blend_mixture(views, labels) @ prior.blends
     blend = np.pad(blend, (0, views.shape[1] + regress - len(blend)))
-    held = hold_out(views, labels, groups, taxon_count, regress)
+    aids = Aids(blend, variation.departures if variation else None, unlabelled)
+    held = hold_out(views, labels, groups, taxon_count, regress, aids)
+    if held and len(find_forms(views, labels, taxon_count, blend)[1]):
+        # Pose or wrong names can pass for forms, so they have to help the held-out examples.
+        with_forms = replace(aids, seek_forms=True)
+        other = hold_out(views, labels, groups, taxon_count, regress, with_forms)
+        if other and _fit_of(other, blend) > _fit_of(held, blend):
+            aids, held = with_forms, other
     arrays, validation = calibrate(tree, held, prior, blend)
-    matcher = Matcher.fit(views, labels, taxon_count, bool(regress and arrays["blend"][-1] > 0))
+    regress = bool(regress and arrays["blend"][-1] > 0)
+    matcher = Matcher.fit(views, labels, taxon_count, regress, aids)
     arrays |= {
         "centres": matcher.space.centres,
         "whiteners": matcher.space.whiteners,
         "templates": matcher.templates(arrays["blend"]),
+        "owners": matcher.owners.astype(np.float32),
         "plain_means": matcher.plain_means,
     }
     rehearser = Rehearser(tree, held, prior, blend) if held and validation else None
     return Fit(Head(tree, arrays), validation, rehearser)
+
+
+def _fit_of(held: HeldOut, blend: Floats) -> float:
+    """The number of held-out examples that would be expected to be guessed right."""
+    rows = held.testable
+    logits = np.where(held.known[rows], held.similarities[rows] @ blend, -np.inf)
+    return float(softmax(logits)[np.arange(len(rows)), held.labels[rows]].sum())

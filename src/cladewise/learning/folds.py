@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cladewise.learning.arrays import Bools, Floats, Ints
-from cladewise.learning.matcher import Matcher, plain_likeness
+from cladewise.learning.matcher import Aids, Matcher, plain_likeness
 
 FOLDS = 5
 # More held-out photos than this change the few fitted numbers very little.
@@ -62,7 +62,7 @@ def assign_folds(labels: Ints, groups: Ints) -> Ints:
 
 
 def hold_out(
-    views: Floats, labels: Ints, groups: Ints, taxon_count: int, regress: bool
+    views: Floats, labels: Ints, groups: Ints, taxon_count: int, regress: bool, aids: Aids
 ) -> HeldOut | None:
     """None when all the examples are one group."""
     folds = assign_folds(labels, groups)
@@ -76,7 +76,7 @@ def hold_out(
         held = np.random.default_rng(0).permutation(np.flatnonzero(folds == fold))
         held = held[: min(room, most)]
         kept = folds != fold
-        matcher = Matcher.fit(views[kept], labels[kept], taxon_count, regress)
+        matcher = Matcher.fit(views[kept], labels[kept], taxon_count, regress, aids)
         directions, distances = matcher.space.place(views[held])
         known = np.tile(np.bincount(labels[kept], minlength=taxon_count) > 0, (len(held), 1))
         likeness = plain_likeness(views[held], matcher.plain_means)

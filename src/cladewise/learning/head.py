@@ -9,6 +9,7 @@ import numpy as np
 
 from cladewise.learning import strangeness
 from cladewise.learning.arrays import Bools, Floats, Ints, sigmoid, softmax
+from cladewise.learning.forms import best_of_forms
 from cladewise.learning.matcher import plain_likeness
 from cladewise.learning.outcomes import Clues, Outcomes
 from cladewise.learning.space import Space
@@ -90,6 +91,8 @@ class Head:
         """For views (photos, views, width): the scores, likeness and distances to judge."""
         directions, distances = self._space.place(views)
         scores = directions.reshape(len(views), -1) @ self.arrays["templates"].T
+        if len(owners := self.arrays["owners"].astype(int)):
+            scores = np.take_along_axis(scores, best_of_forms(scores, owners), axis=1)
         return scores, plain_likeness(views, self.arrays["plain_means"]), distances
 
     def beliefs(self, views: Floats) -> Beliefs:

@@ -7,45 +7,78 @@ from dataclasses import dataclass
 import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, unit
+from cladewise.learning.forms import best_of_forms, find_forms
 from cladewise.learning.regression import fit_regression
-from cladewise.learning.space import Space, fit_space, taxon_means
+from cladewise.learning.space import PLAIN_VIEW, Space, fit_space, taxon_means
+from cladewise.learning.unlabelled import adopted
 
-# The encoder's last class token: the one view whose plain cosines mean the same in any guide.
-PLAIN_VIEW = 1
+
+@dataclass(frozen=True)
+class Aids:
+    """What a matcher uses besides examples. `blend` weighs the views until a better is fitted."""
+
+    blend: Floats
+    departures: Floats | None = None
+    unlabelled: Floats | None = None
+    seek_forms: bool = False
 
 
 @dataclass(frozen=True)
 class Matcher:
-    """`prototypes` and `regression` are (taxa, views, width); `plain_means` is (taxa, width)."""
+    """`prototypes` is (forms, views, width): one for each taxon, then further ones of the `owners`.
+    `regression` is (taxa, views, width) and `plain_means` is (taxa, width)."""
 
     space: Space
     prototypes: Floats
+    owners: Ints
     regression: Floats | None
     plain_means: Floats
+    blend: Floats
 
     @classmethod
-    def fit(cls, views: Floats, labels: Ints, taxon_count: int, regress: bool) -> Matcher:
-        space, prototypes = fit_space(views, labels, taxon_count)
+    def fit(
+        cls, views: Floats, labels: Ints, taxon_count: int, regress: bool, aids: Aids
+    ) -> Matcher:
+        blend = aids.blend[: views.shape[1]].astype(np.float32)
+        forms, owners = labels, labels[:0]
+        if aids.seek_forms:
+            forms, owners = find_forms(views, labels, taxon_count, blend)
+        form_count = taxon_count + len(owners)
+        space, prototypes = fit_space(views, forms, form_count, aids.departures)
+        if aids.unlabelled is not None and form_count > 1:
+            is_taught = np.bincount(forms, minlength=form_count) > 0
+            directions = space.place(aids.unlabelled)[0].reshape(len(aids.unlabelled), -1)
+            rows, homes = adopted(directions @ _blended(prototypes, blend).T, is_taught)
+            together = np.concatenate([views, aids.unlabelled[rows]]), np.r_[forms, homes]
+            space, prototypes = fit_space(*together, form_count, aids.departures)
         regression = fit_regression(space.place(views)[0], labels, taxon_count) if regress else None
         plain_means = unit(taxon_means(unit(views[:, PLAIN_VIEW]), labels, taxon_count))
-        return cls(space, prototypes, regression, plain_means)
+        return cls(space, prototypes, owners, regression, plain_means, blend)
 
     def similarities(self, directions: Floats) -> Floats:
         """Shaped (photos, taxa, channels): a cosine for each view, then any regression."""
-        channels = [
-            directions[:, view] @ self.prototypes[:, view].T for view in range(directions.shape[1])
-        ]
-        if self.regression is not None:
-            flat = self.regression.reshape(len(self.regression), -1)
-            channels.append(directions.reshape(len(directions), -1) @ flat.T)
-        return np.stack(channels, axis=-1)
+        views = range(directions.shape[1])
+        cosines = np.stack([directions[:, it] @ self.prototypes[:, it].T for it in views], axis=-1)
+        if len(self.owners):
+            best = best_of_forms(cosines @ self.blend, self.owners)
+            cosines = np.take_along_axis(cosines, best[..., None], axis=1)
+        if self.regression is None:
+            return cosines
+        flat = self.regression.reshape(len(self.regression), -1)
+        return np.dstack([cosines, directions.reshape(len(directions), -1) @ flat.T])
 
     def templates(self, blend: Floats) -> Floats:
-        """The blend of all channels as one matrix, (taxa, views × width)."""
-        templates = self.prototypes * blend[: self.prototypes.shape[1], None].astype(np.float32)
+        """The blend of all channels as one matrix, (forms, views × width)."""
+        templates = _blended(self.prototypes, blend)
         if self.regression is not None:
-            templates += np.float32(blend[-1]) * self.regression
-        return templates.reshape(len(templates), -1)
+            by_form = self.regression[np.r_[np.arange(len(self.regression)), self.owners]]
+            templates += np.float32(blend[-1]) * by_form.reshape(templates.shape)
+        return templates
+
+
+def _blended(prototypes: Floats, blend: Floats) -> Floats:
+    weighed = prototypes * blend[: prototypes.shape[1], None].astype(np.float32)
+    return weighed.reshape(len(weighed), -1)
 
 
 def plain_likeness(views: Floats, plain_means: Floats) -> Floats:

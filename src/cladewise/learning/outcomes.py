@@ -25,7 +25,7 @@ PARAMETER_COUNT = 1 + (1 + _LEVELS) * _TERMS
 SHARED_OFFSET = 1
 # Scores are cosines. In tenths, every parameter is of the order of 1.
 _SCORE_UNIT = 0.1
-SPREAD = 0.5 * np.array(
+SPREAD = 0.2 * np.array(
     [1.0, *[2.0, 0.7, 0.7, 0.3, 0.5, 0.5], *[1.0, 0.3, 0.3, 0.3, 0.2, 0.2] * _LEVELS]
 )
 

@@ -15,6 +15,7 @@ _WEIGHTS = np.linspace(0, 1.5, 31)
 _WEIGHT_SPREAD = 0.3
 # With fewer held-out examples on which place has an opinion, the default is the better guess.
 _LEAST_TO_FIT = 10
+_NO_OPINION = 1e-6
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,17 @@ def evidence_of(lifts: Lifts) -> Floats:
     return evidence
 
 
+def rows_moved(evidence: Floats, weights: Weights) -> Ints:
+    return np.flatnonzero((np.abs(evidence).max(axis=1) > _NO_OPINION) & (weights.place > 0))
+
+
 def with_evidence(beliefs: Beliefs, evidence: Floats, weights: Weights) -> Beliefs:
     """Rows without an opinion are left exactly as they were, and so is all strangeness.
 
     An untaught species in the photo is as local as any taught one. So the untaught outcomes get the
     lift of the taxa that win, and place never makes them less probable.
     """
-    rows = np.flatnonzero(evidence.any(axis=1) & (weights.place > 0))
+    rows = rows_moved(evidence, weights)
     if not len(rows):
         return beliefs
     before, shift = beliefs.of(rows), weights.place * evidence[rows]

@@ -11,8 +11,15 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, lengths, unit
 
+# The encoder's last class token: the one view whose plain cosines mean the same in any guide.
+PLAIN_VIEW = 1
 # Chosen on base and validation species; docs/method.md has the evidence.
 RIDGE = 0.2
+# The ridge of each of a crop's views, in those units. The last block has most noise gone already.
+_RIDGES = (8, 8, 1, 1, 1, 4)
+# Directions that many taxa share are damped too, which sets look-alikes further apart.
+_DAMPING = (0.4, 0.4, 0.1, 0.1, 0.1, 0.2)
+_TAXA_FOR_FULL_DAMPING = 60
 SIGNAL_SHARE = 0.4
 _USUAL_EXAMPLES = 5
 _VIEWS_AT_ONCE = 3
@@ -36,8 +43,14 @@ class Space:
         return directions, distances
 
 
-def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Floats]:
-    """The space, and each taxon's prototype in it (taxa, views, width); zero if it has none."""
+def fit_space(
+    views: Floats, labels: Ints, taxon_count: int, departures: Floats | None = None
+) -> tuple[Space, Floats]:
+    """The space, and each taxon's prototype in it (taxa, views, width); zero if it has none.
+
+    `departures` are further variation in the first views. In each, their squares sum to
+    their weight.
+    """
     from scipy.linalg import lapack
     from threadpoolctl import threadpool_limits
 
@@ -48,6 +61,7 @@ def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Flo
     whiteners = np.empty((view_count, width, width), np.float32)
     prototypes = np.empty((taxon_count, view_count, width), np.float32)
     ridge = RIDGE * min(1, (width / max(1, len(labels) - present)) ** 0.5)
+    damping = min(1, present / _TAXA_FOR_FULL_DAMPING) * min(1, len(labels) / present - 1)
 
     def fit_view(view: int) -> None:
         vectors = unit(views[:, view])
@@ -55,18 +69,26 @@ def fit_space(views: Floats, labels: Ints, taxon_count: int) -> tuple[Space, Flo
         # Stopping short of the mean leaves a direction for a guide of one or two taxa.
         centres[view] = means.sum(axis=0) / (present + 1)
         vectors -= means[labels]
-        scatter = vectors.T @ vectors
-        # Examples that are near copies of each other say nothing about variation.
-        scatter *= width / max(np.trace(scatter), 1e-3)
-        scatter[np.diag_indices(width)] += ridge
+        kind, means = view % len(_RIDGES), means - centres[view]
+        scatter = _scatter(vectors) + damping * _DAMPING[kind] * _scatter(means[counts > 0])
+        if departures is not None and view < departures.shape[1]:
+            scatter += width * _RIDGES[kind] * departures[:, view].T @ departures[:, view]
+        scatter[np.diag_indices(width)] += ridge * _RIDGES[kind]
         whiteners[view] = lapack.strtri(lapack.spotrf(scatter)[0])[0]
-        prototypes[:, view] = unit((means - centres[view]) @ whiteners[view])
+        prototypes[:, view] = unit(means @ whiteners[view])
 
     # NumPy and SciPy each bring their own threads, which fight when calls alternate.
     with threadpool_limits(1), ThreadPoolExecutor(_VIEWS_AT_ONCE) as pool:
         list(pool.map(fit_view, range(view_count)))
     prototypes *= _size_correction(counts)[:, None, None]
     return Space(centres, whiteners), prototypes
+
+
+def _scatter(vectors: Floats) -> Floats:
+    """With a mean variance of 1. Near copies of each other say nothing about variation."""
+    scatter: Floats = vectors.T @ vectors
+    scatter *= len(scatter) / max(np.trace(scatter), 1e-3)
+    return scatter
 
 
 def taxon_means(vectors: Floats, labels: Ints, taxon_count: int) -> Floats:

@@ -12,26 +12,44 @@ from cladewise.records.photo import Box
 # Twice the encoder's input, so that a later encoder or recipe needs no originals.
 COPY_SIDE = 448
 
+# A subject is small if its spread is under this share of the frame. No spread reaches 1.
+SMALL_SPREAD, ANY_SPREAD = 0.1, 1.0
+
 _Edges = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True)
+class Window:
+    """Part of a frame, in fractions of its sides."""
+
+    left: float
+    top: float
+    size: float
+
+
+@dataclass(frozen=True, slots=True)
 class Crop:
-    """A box enlarged `scale` times about its centre, or the whole frame if there is no box.
+    """A box enlarged `scale` times about its centre, or else a `window`, or else the whole frame.
 
     With `shrink_to`, it is first reduced to that side, as if it had been taken from further off.
+    With `zoom_under`, a whole frame gets a second look if its subject's spread is under that.
     """
 
     box: Box | None = None
     scale: float = 1
     shrink_to: int | None = None
+    window: Window | None = None
+    zoom_under: float = 0
 
 
-def crops_of(box: Box | None, context: bool) -> tuple[Crop, ...]:
-    """The box alone or, with `context`, also 3 times, 5 times and the frame."""
-    if not context:
-        return (Crop(box),)
-    return (Crop(box), Crop(box, 3), Crop(box, 5), Crop()) if box else (Crop(),) * 4
+def crops_of(box: Box | None, context: bool, small_subjects: bool = False) -> tuple[Crop, ...]:
+    """The box alone or, with `context`, also 3 times, 5 times and the frame.
+
+    Without a box the subject is sought: in every photo with `small_subjects`, else if it is small.
+    """
+    if box:
+        return (Crop(box), Crop(box, 3), Crop(box, 5), Crop()) if context else (Crop(box),)
+    return (Crop(zoom_under=ANY_SPREAD if small_subjects else SMALL_SPREAD),) * (1 + 3 * context)
 
 
 def side_of(frame: Frame, crop: Crop) -> float:
@@ -47,11 +65,11 @@ def square(frame: Frame, crop: Crop, side: int) -> Image.Image:
     return _cut(frame, crop, (side, side))
 
 
-def pixel_copy(frame: Frame, crop: Crop) -> bytes:
+def pixel_copy(frame: Frame, crop: Crop, side: int = COPY_SIDE) -> bytes:
     """The crop as a JPEG without metadata, for a guide to keep."""
     buffer = io.BytesIO()
     decoded = frame.image.width / frame.size[0]
-    copy = _scaled(frame, crop, min(decoded, COPY_SIDE / side_of(frame, crop)))
+    copy = _scaled(frame, crop, min(decoded, side / side_of(frame, crop)))
     copy.save(buffer, "JPEG", quality=90, subsampling="4:4:4", comment=b"")
     return buffer.getvalue()
 
@@ -72,6 +90,8 @@ def _cut(frame: Frame, crop: Crop, size: tuple[int, int]) -> Image.Image:
 
 def _edges(frame: Frame, crop: Crop) -> _Edges:
     """Left, top, right and bottom as fractions of the upright frame, clipped to it."""
+    if it := crop.window:
+        return it.left, it.top, min(1, it.left + it.size), min(1, it.top + it.size)
     if crop.box is None:
         return (0, 0, 1, 1)
     left, top, right, bottom = _box_edges(frame, crop.box)

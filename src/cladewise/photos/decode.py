@@ -10,6 +10,7 @@ from pathlib import Path
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cladewise.photos.colour import Colours, plain_mode
+from cladewise.photos.exif import Taken, taken
 
 MAX_PHOTO_BYTES = 1024**3
 # Low enough that a 12-megapixel photo is decoded at an eighth, the cheapest scale there is.
@@ -45,6 +46,7 @@ class Frame:
     size: tuple[int, int]
     orientation: int
     colours: Colours
+    taken: Taken
 
 
 def read_photo(file: str) -> bytes:
@@ -61,15 +63,17 @@ def read_photo(file: str) -> bytes:
         raise UnusablePhotoError(f"cannot read the file: {error.strerror}") from None
 
 
-def decode(data: bytes, reduced: bool = False) -> Frame:
-    """Decode a photo. With `reduced`, a large JPEG is decoded at a fraction of its size."""
+def decode(data: bytes, reduced: bool = False, share: float = 1) -> Frame:
+    """Decode a photo. With `reduced`, a large JPEG is decoded at a fraction of its size that
+    leaves enough pixels for a crop of this `share` of its sides."""
     if not data:
         raise UnusablePhotoError("the file is empty")
     try:
         opened = _open(data)
         size, is_jpeg = opened.size, opened.format in ("JPEG", "MPO")
         if reduced and is_jpeg:
-            opened.draft(None, (_LEAST_REDUCED_SIDE, _LEAST_REDUCED_SIDE))
+            side = round(_LEAST_REDUCED_SIDE / share)
+            opened.draft(None, (side, side))
         opened.load()
         orientation = _orientation(opened)
         image = plain_mode(opened)
@@ -85,7 +89,7 @@ def decode(data: bytes, reduced: bool = False) -> Frame:
         size = image.size
     elif orientation >= 5:
         size = (size[1], size[0])
-    return Frame(image, size, orientation, Colours.of(opened))
+    return Frame(image, size, orientation, Colours.of(opened), taken(opened))
 
 
 def _open(data: bytes) -> Image.Image:

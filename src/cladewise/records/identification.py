@@ -1,5 +1,7 @@
 """The answer for one photo, with its evidence."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +29,9 @@ class Identification:
     `confidence` is the probability that the answer is the true taxon or an ancestor of it; for
     Unknown, that the photo lies outside the likeliest group. `guesses` are the likeliest taught
     taxa, best first. `reason` says why the answer stopped where it did.
+
+    Where place or season had a say, `without_prior` is the answer by looks alone. `out_of_range`
+    names a strong visual match that is not known from this place or season.
     """
 
     photo: Photo
@@ -35,6 +40,8 @@ class Identification:
     reason: str
     guesses: tuple[Guess, ...] = ()
     common_name: str = ""
+    without_prior: Identification | None = None
+    out_of_range: str = ""
 
     @property
     def status(self) -> Status:

@@ -45,6 +45,11 @@ class Photo:
     group: str | None = None
     problem: str | None = None
 
+    @property
+    def where(self) -> str:
+        """How a message points to it."""
+        return f"{self.path}, annotation {self.annotation_id}" if self.annotation_id else self.path
+
 
 @dataclass(frozen=True, slots=True)
 class LabelledPhoto:

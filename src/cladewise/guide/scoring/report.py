@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cladewise.metrics.intervals import Estimate
+from cladewise.metrics.intervals import Estimate, as_plain
 from cladewise.metrics.summary import RankScores
 
 
@@ -40,15 +40,8 @@ class Scores:
             "protocol": self.protocol,
             "rules": self.rules,
             "n": self.n,
-            **_plain(self.figures),
-            "ranks": {rank: {"n": it.n, **_plain(it.figures)} for rank, it in self.ranks.items()},
+            **as_plain(self.figures),
+            "ranks": {rank: {"n": it.n, **as_plain(it.figures)} for rank, it in self.ranks.items()},
             "remarks": [asdict(remark) for remark in self.remarks],
             "notes": list(self.notes),
         }
-
-
-def _plain(figures: Mapping[str, Estimate]) -> dict[str, Any]:
-    return {
-        **{name: figure.value for name, figure in figures.items()},
-        "intervals": {name: [figure.low, figure.high] for name, figure in figures.items()},
-    }

@@ -1,0 +1,97 @@
+"""`cladewise evaluate`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cladewise.cli import options
+from cladewise.records.identification import DEFAULT_CONFIDENCE
+
+if TYPE_CHECKING:
+    from cladewise import Evaluation
+
+_MOST_LISTED = 5
+
+
+def evaluate(
+    guide: options.GuideArgument,
+    labelled: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[LABELLED_PHOTOS]",
+            help="Named photos, laid out as for teach. Default: cross-validate the examples.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The HTML report. Default: beside the guide."),
+    ] = None,
+    taxonomy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Lineages of names that the guide lacks.")
+    ] = None,
+    confidence: options.Confidence = None,
+    prior: options.Prior = "fitted",
+    no_prior: options.NoPrior = False,
+    images: options.Images = None,
+    date_order: options.DateOrder = None,
+    encoder: options.MovedEncoder = None,
+    speed: options.Speed = "auto",
+    device: options.Device = "cpu",
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure how far a guide can be trusted, and write a report."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import printable, progress, say
+    from cladewise.guide.evaluation import page
+
+    with progress() as update:
+        opened = Guide.open(guide, encoder=encoder, device=device)
+        output = output or guide.with_name(f"{guide.stem}-report.html")
+        page.check_output(output)
+        evaluation = opened.evaluate(
+            labelled,
+            taxonomy,
+            confidence=DEFAULT_CONFIDENCE if confidence is None else confidence,
+            prior="off" if no_prior else prior,
+            images=images,
+            date_order=date_order,
+            speed=speed,
+            progress=update,
+        )
+    page.write(evaluation.as_html(), output)
+    if as_json:
+        print(json.dumps(evaluation.as_dict(), indent=2))
+    else:
+        print(*map(printable, "\n\n".join(_summary(evaluation)).split("\n")), sep="\n")
+    say(*evaluation.notes, f"The report is in {output}.")
+
+
+def _summary(it: "Evaluation") -> list[str]:
+    from cladewise.cli.terminal import aligned
+    from cladewise.guide.evaluation.wording import TITLES, shown
+
+    parts, figures = [it.verdict], it.figures
+    if figures:
+        overall = [[title, shown(figures.get(key))] for key, title in TITLES.items()]
+        ranks = [
+            [rank, shown(at.figures.get("coverage")), shown(at.figures.get("error"))]
+            for rank, at in it.ranks.items()
+        ]
+        guesses = [
+            [f"top {k}", *(shown(figures.get(f"top_{k}{end}")) for end in ("_without_place", ""))]
+            for k in (1, 3, 5)
+        ]
+        parts += [
+            aligned([[f"{it.n:,} photos in {it.groups:,} groups", "(95% interval)"], *overall]),
+            aligned([["Rank", "Answered", "Wrong among those"], *ranks]),
+            aligned([["Best guesses", "Without place", "With place"], *guesses]),
+        ]
+    advice = {
+        "Most confused": [f"{' and '.join(pair.names)} ({pair.count})" for pair in it.confusions],
+        "Suspect examples": [suspect.picture.path for suspect in it.suspects],
+        "Most in need of photos": [need.name for need in it.needs],
+    }
+    lines = [f"{key}: {'; '.join(items[:_MOST_LISTED])}." for key, items in advice.items() if items]
+    return [*parts, "\n".join(lines)] if lines else parts

@@ -1,0 +1,1 @@
+"""How far a guide can be trusted, shown on photos that it was not fitted to."""

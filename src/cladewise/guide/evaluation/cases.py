@@ -1,0 +1,92 @@
+"""One photo of a known taxon, and how the guide did on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.guide.identifier import Identifier
+from cladewise.learning.arrays import Floats
+from cladewise.learning.decide import Decider
+from cladewise.learning.head import Beliefs
+from cladewise.learning.scope import Scope
+from cladewise.records.example import Example
+from cladewise.records.identification import Guess
+from cladewise.records.taxon import Taxon
+
+TOP = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The answer is wrong at any confidence up to `wrong_up_to`, and reaches the case's target at
+    any up to `named_up_to`. Both hold from a confidence of a half."""
+
+    answer: Taxon
+    guesses: tuple[Guess, ...]
+    wrong_up_to: float
+    named_up_to: float
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`target` is the deepest taught taxon that holds the example's, if any was on offer.
+    `outcome` is with place, and `plain` is without."""
+
+    example: Example
+    target: Taxon | None
+    outcome: Outcome
+    plain: Outcome
+
+    @property
+    def is_wrong(self) -> bool:
+        """An answer below a truth that stops at a genus or a family cannot be called wrong."""
+        answer, truth = self.outcome.answer, self.example.taxon
+        return not (answer.contains(truth) or truth.contains(answer))
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """If `is_rehearsed`, the cases are the guide's examples, once as taught and once as not."""
+
+    cases: list[Case]
+    is_rehearsed: bool
+    notes: tuple[str, ...] = ()
+
+
+class Examiner:
+    def __init__(self, identifier: Identifier, confidence: float) -> None:
+        tree, taxonomy = identifier.tree, identifier.taxonomy
+        self._tree, self._taught = tree, set(tree.taxa)
+        self._scope = Scope(tree, rank_limits=taxonomy.rank_limits)
+        self._decider = Decider(tree, taxonomy.unique_name, confidence, TOP, scope=self._scope)
+
+    def cases(
+        self, examples: Sequence[Example], plain: Beliefs, placed: Beliefs, hidden: bool = False
+    ) -> list[Case]:
+        """With `hidden`, each example's own taxon was taken out of the guide."""
+        targets = [None if hidden else self._target(it.taxon) for it in examples]
+        without = list(self._outcomes(examples, targets, plain))
+        outcomes = without if placed is plain else self._outcomes(examples, targets, placed)
+        return list(map(Case, examples, targets, outcomes, without))
+
+    def _target(self, truth: Taxon) -> Taxon | None:
+        return next((it for it in reversed(truth.path()) if it in self._taught), None)
+
+    def _outcomes(
+        self, examples: Sequence[Example], targets: Sequence[Taxon | None], beliefs: Beliefs
+    ) -> Iterator[Outcome]:
+        tree = self._tree
+        reached = tree.sum_up(beliefs.on_nodes(tree)) * self._scope.is_answer
+        rows = zip(examples, targets, self._decider.decide(beliefs), reached, strict=True)
+        for example, target, decision, below in rows:
+            named = float(below[tree.number[target]]) if target else 0
+            wrong = self._most_elsewhere(below, example.taxon)
+            yield Outcome(decision.taxon, decision.guesses, wrong, named)
+
+    def _most_elsewhere(self, below: Floats, truth: Taxon) -> float:
+        tree, is_wrong = self._tree, np.ones(len(below), bool)
+        is_wrong[[0, *(tree.number.get(it, 0) for it in truth.path())]] = False
+        if (own := tree.number.get(truth)) is not None:
+            is_wrong[own : tree.ends[own]] = False
+        return float(below[is_wrong].max(initial=0))

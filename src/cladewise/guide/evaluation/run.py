@@ -1,0 +1,54 @@
+"""Put a sitting's figures, advice and words together."""
+
+from contextlib import suppress
+
+from cladewise.guide.evaluation import wording
+from cladewise.guide.evaluation.advice import Adviser
+from cladewise.guide.evaluation.bound import error_bound
+from cladewise.guide.evaluation.cases import Sitting
+from cladewise.guide.evaluation.figures import LEAST_GROUPS, Tally
+from cladewise.guide.evaluation.results import Evaluation
+from cladewise.guide.identifier import Identifier
+from cladewise.guide.numbering import group_of
+from cladewise.guide.places import Prior
+from cladewise.learning.fitting import Fit
+from cladewise.records.errors import CladewiseError
+
+_USUAL_MAX_ERROR = 0.05
+
+
+def evaluation_of(
+    identifier: Identifier, fit: Fit, sitting: Sitting, confidence: float, prior: Prior
+) -> Evaluation:
+    photos = {it.example.id: it.example for it in sitting.cases}.values()
+    n, groups = len(photos), len(set(map(group_of, photos)))
+    tally = Tally(sitting) if groups >= LEAST_GROUPS else None
+    figures, adviser = tally.figures() if tally else {}, Adviser(identifier, sitting.cases)
+    notes, bound = list(sitting.notes), None
+    if sitting.is_rehearsed:
+        with suppress(CladewiseError):
+            bound = error_bound(sitting, _USUAL_MAX_ERROR)
+    if photos and not any(it.photo.group for it in photos):
+        notes.append(
+            "No photo has a group. If some show one animal, burst or tray, these figures are too "
+            "good: give them a group column."
+        )
+    if photos and all(it.photo.latitude is None for it in photos):
+        notes.append("No photo has a place, so the figures with and without place are the same.")
+    return Evaluation(
+        guide=identifier.store.path.name,
+        verdict=wording.verdict(figures, confidence, groups, LEAST_GROUPS),
+        method=wording.method(identifier, sitting, n, groups, prior),
+        confidence=confidence,
+        n=n,
+        groups=groups,
+        figures=figures,
+        ranks=tally.ranks() if tally else {},
+        reliability=tally.reliability() if tally else (),
+        trade_offs=tally.trade_offs() if tally else (),
+        bound=bound,
+        confusions=adviser.confusions(),
+        suspects=adviser.suspects(fit),
+        needs=adviser.needs(),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,94 @@
+"""Put a guide to the test: on its own examples by cross-validation, or on other named photos."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.seen import Seen
+from cladewise.guide.evaluation.cases import Case, Examiner, Sitting
+from cladewise.guide.identifier import Identifier
+from cladewise.guide.lesson import plan_lesson
+from cladewise.guide.numbering import group_of
+from cladewise.guide.places import Prior, held_out_with_place
+from cladewise.guide.workshop import Progress
+from cladewise.learning.fitting import Fit
+from cladewise.photos.exif import Taken
+from cladewise.records.errors import CladewiseError, bulleted
+from cladewise.records.example import Example
+from cladewise.records.photo import Listing
+from cladewise.records.taxon import Taxon
+from cladewise.taxonomy.tree import Taxonomy
+
+
+def rehearsed(identifier: Identifier, fit: Fit, confidence: float, prior: Prior) -> Sitting:
+    """No cases if the guide cannot be cross-validated."""
+    examiner, examples = Examiner(identifier, confidence), identifier.store.examples()
+    cases: list[Case] = []
+    for hidden, rehearsal in enumerate(fit.rehearser.rehearse() if fit.rehearser else ()):
+        placed = held_out_with_place(rehearsal, examples, identifier.store, prior)
+        played = [examples[it] for it in rehearsal.examples]
+        cases += examiner.cases(played, rehearsal.beliefs, placed, bool(hidden))
+    return Sitting(cases, is_rehearsed=True)
+
+
+def tested(
+    identifier: Identifier,
+    photos: Sequence[Example],
+    notes: Sequence[str],
+    confidence: float,
+    prior: Prior,
+    progress: Progress | None,
+) -> Sitting:
+    examiner, remaining = Examiner(identifier, confidence), iter(photos)
+    cases, failed = [], []
+    for batch in identifier.batches([it.photo for it in photos], Taken(), progress):
+        named = [replace(next(remaining), photo=photo) for photo in batch.photos]
+        for photo, seen in zip(batch.photos, batch.looks, strict=True):
+            if not isinstance(seen, Seen):
+                failed.append(f"{photo.where}: {seen}")
+        if batch.beliefs:
+            usable = [named[row] for row in batch.rows]
+            placed = identifier.places.apply(batch.beliefs, [it.photo for it in usable], prior)
+            cases += examiner.cases(usable, batch.beliefs, placed.beliefs)
+    more = [bulleted("Could not be used:", failed)] if failed else []
+    if untaught := sorted({it.example.taxon.name for it in cases if it.target is None}):
+        more.append(f"Not taught, so best left unnamed: {', '.join(untaught)}.")
+    return Sitting(cases, is_rehearsed=False, notes=(*notes, *more))
+
+
+def fresh_photos(
+    listing: Listing, table: Taxonomy | None, identifier: Identifier, cache: Cache
+) -> tuple[list[Example], list[str]]:
+    """The named photos that owe nothing to the guide's examples, and notes on the rest."""
+    stored, examples = identifier.taxonomy, identifier.store.examples()
+    try:
+        lesson = plan_lesson(
+            listing.entries, table, stored, (), cache, named_by="", skip_invalid=False
+        )
+    except CladewiseError as error:
+        lines = [it for it in str(error).splitlines() if "--skip-invalid" not in it]
+        raise CladewiseError("\n".join(lines).replace("was taught", "was scored")) from None
+    # The answers are in the guide's lineages, whatever the table says.
+    homes = {it.taxon: stored.rehome(it.taxon) for it in lesson.new.values()}
+    if unplaced := [it.name for it in homes.values() if not table and _floats(it, identifier)]:
+        heading = "The guide's taxonomy has no place for these. Correct them, or add --taxonomy:"
+        raise CladewiseError(bulleted(heading, unplaced))
+    seen = {it.frame for it in examples} | {group_of(it) for it in examples}
+    fresh = [
+        replace(it, taxon=homes[it.taxon])
+        for it in lesson.new.values()
+        if it.frame not in seen and group_of(it) not in seen
+    ]
+    notes = [*listing.notes, *(it for it in lesson.notes if it.startswith("Skipped"))]
+    if known := len(lesson.new) - len(fresh):
+        notes.append(f"Left out {known:,} photo(s) that are examples, or in an example's group.")
+    if lesson.repeated:
+        notes.append(f"Left out {lesson.repeated:,} repeated photo(s).")
+    return fresh, notes + ([bulleted("Could not be read:", lesson.failed)] if lesson.failed else [])
+
+
+def _floats(taxon: Taxon, identifier: Identifier) -> bool:
+    """Without its higher ranks, a right answer at one of them would be counted as wrong."""
+    tree = identifier.tree
+    tops = {tree.nodes[it].rank for it in tree.children[0]}
+    return taxon.path()[0] not in identifier.taxonomy and taxon.path()[0].rank not in tops

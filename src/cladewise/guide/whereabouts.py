@@ -1,0 +1,48 @@
+"""Give a photo its place and date: the table's, else its own EXIF's, else the user's for all."""
+
+import datetime
+import struct
+from collections.abc import Callable
+from dataclasses import replace
+
+from cladewise.encoders.pipeline import Maker
+from cladewise.photos.crop import Crop
+from cladewise.photos.decode import Frame
+from cladewise.photos.exif import Taken
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import Photo
+
+_PACKED = struct.Struct("<?2di")
+
+
+class ExifMaker(Maker):
+    """Keeps a frame's place and date in the cache, so that deciding again reads no photo."""
+
+    @property
+    def key(self) -> str:
+        return "place and date 1"
+
+    def make(self, frame: Frame, crop: Crop) -> bytes:
+        place, date = frame.taken.place, frame.taken.date
+        return _PACKED.pack(bool(place), *place or (0, 0), date.toordinal() if date else 0)
+
+    def gather(self, crop: Crop, made: Callable[[Crop], bytes]) -> bytes:
+        return made(Crop())
+
+
+def usual_for_all(at: tuple[float, float] | None, on: datetime.date | None) -> Taken:
+    if at is not None and not (len(at) == 2 and abs(at[0]) <= 90 and abs(at[1]) <= 180):
+        raise CladewiseError(
+            f"The place {at} is not on Earth. Give the latitude (-90 to 90), then the longitude."
+        )
+    return Taken(at, on)
+
+
+def placed(photo: Photo, exif: bytes, usual: Taken) -> Photo:
+    """`exif` is from `ExifMaker`."""
+    has_place, latitude, longitude, ordinal = _PACKED.unpack(exif)
+    place = (latitude, longitude) if has_place else usual.place
+    if place and (photo.latitude is None or photo.longitude is None):
+        photo = replace(photo, latitude=place[0], longitude=place[1])
+    date = datetime.date.fromordinal(ordinal) if ordinal else usual.date
+    return replace(photo, date=date) if date and photo.date is None else photo

@@ -1,0 +1,55 @@
+"""What altered copies of single examples show: how a taxon varies, and which views to believe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cladewise.learning.arrays import Floats, unit
+from cladewise.learning.defaults import alikeness, mean_cosine
+from cladewise.learning.space import PLAIN_VIEW
+
+# All chosen on base and validation species. How far the distant copy moves the class token, as a
+# share of the way to another taxon: under the first for birds, over the second for butterflies.
+_STEADY_TO_SWAYED = (0.22, 0.32)
+# How much less the turned copy moves it. Where taxa are seen any way up, a turn matters little.
+_UPRIGHT_TO_ANY_WAY_UP = (-0.05, 0.05)
+_STRENGTHS = (0.3, 0.67)
+_MOST_SHARE_BETWEEN = 0.3
+
+
+@dataclass(frozen=True)
+class Variation:
+    """`departures` (rows, views, width) stand in for departures from a taxon's mean.
+    `patch_share` is the weight of the blend for alike taxa."""
+
+    departures: Floats
+    patch_share: float
+
+
+def variation_of(originals: Floats, copies: Floats) -> Variation:
+    """From examples of different taxa (examples, views, width), and their turned, close and distant
+    copies (examples, 3, views, width).
+
+    Where framing hardly sways the class token, it knows the taxa, and is best left alone.
+    """
+    originals, copies = unit(originals[:, : copies.shape[2]]), unit(copies)
+    between = mean_cosine(originals[:, PLAIN_VIEW])
+    kept = np.einsum("ed,ecd->c", originals[:, PLAIN_VIEW], copies[:, :, PLAIN_VIEW])
+    turned, _, distant = (1 - kept / len(copies)) / max(1 - between, 1e-6)
+    swayed = np.interp(distant, _STEADY_TO_SWAYED, (0, 1))
+    posed = alikeness(between) * np.interp(distant - turned, _UPRIGHT_TO_ANY_WAY_UP, (0, 1))
+    within = (copies - originals[:, None]) * np.array([posed, 1, 1], np.float32)[:, None, None]
+    # Examples in any pose differ from each other mostly by pose, so that is variation too.
+    strength = swayed * np.interp(posed, (0, 1), _STRENGTHS)
+    share = strength * _MOST_SHARE_BETWEEN * posed
+    parts = ((within, strength - share), (originals - originals.mean(axis=0), share))
+    return Variation(
+        np.concatenate([_scaled(it.reshape(-1, *originals.shape[1:]), to) for it, to in parts]),
+        float(swayed * (alikeness(between) + posed) / 2),
+    )
+
+
+def _scaled(departures: Floats, total: float) -> Floats:
+    squares = np.square(departures).sum(axis=(0, 2))[:, None]
+    scaled: Floats = departures * np.sqrt(np.float32(total) / np.maximum(squares, 1e-9))
+    return scaled

@@ -1,0 +1,68 @@
+"""Where and when a photo was taken, by its own metadata."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+
+_DATE = re.compile(r"\s*(\d{4})[:/-](\d\d)[:/-](\d\d)")
+# What a camera shows when its clock was never set.
+_UNSET_DATES = frozenset(datetime.date(year, 1, 1) for year in (1970, 1980, 2000))
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """`place` is latitude and longitude in degrees."""
+
+    place: tuple[float, float] | None = None
+    date: datetime.date | None = None
+
+
+def taken(image: Image.Image) -> Taken:
+    try:
+        exif = image.getexif()
+        gps, details = exif.get_ifd(IFD.GPSInfo), exif.get_ifd(IFD.Exif)
+    except Exception:  # Damaged metadata is no reason to lose the pixels.
+        return Taken()
+    # Editors overwrite the last of these, but some camera traps write no other.
+    written = (
+        details.get(Base.DateTimeOriginal),
+        details.get(Base.DateTimeDigitized),
+        gps.get(GPS.GPSDateStamp),
+        exif.get(Base.DateTime),
+    )
+    return Taken(_place(gps), next(filter(None, map(_date, written)), None))
+
+
+def _place(gps: Mapping[int, Any]) -> tuple[float, float] | None:
+    try:
+        latitude = _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef], "NS")
+        longitude = _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "EW")
+    except (KeyError, TypeError, ValueError, IndexError, ZeroDivisionError):
+        return None
+    # Devices without a fix write 0,0.
+    is_real = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
+    return (round(latitude, 6), round(longitude, 6)) if is_real else None
+
+
+def _degrees(parts: Any, hemisphere: object, letters: str) -> float:
+    parts = parts if isinstance(parts, tuple) else (parts,)
+    degrees = abs(sum(float(part) / 60.0**at for at, part in enumerate(parts)))
+    return -degrees if letters.index(_text(hemisphere).upper()[0]) else degrees
+
+
+def _date(written: object) -> datetime.date | None:
+    match = _DATE.match(_text(written))
+    try:
+        date = datetime.date(int(match[1]), int(match[2]), int(match[3])) if match else None
+    except ValueError:
+        return None
+    return None if date in _UNSET_DATES else date
+
+
+def _text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)

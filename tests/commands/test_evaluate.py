@@ -1,0 +1,121 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+from tiny_encoder import COLOURS, picture, write_pictures
+
+from cladewise import Guide, LabelledPhoto, Photo
+
+
+@pytest.fixture
+def large(guide, tmp_path):
+    guide.teach(write_pictures(tmp_path / "more", 9, first_seed=20))
+    return guide
+
+
+def named(folder, rows):
+    """Each row is (name, what the picture shows, seed, group)."""
+    folder.mkdir(exist_ok=True)
+    for name, shows, seed, group in rows:
+        picture(shows, seed).save(file := folder / f"{shows}{seed}.png")
+        yield LabelledPhoto(Photo(str(file), file.name, group=group), name)
+
+
+def test_the_summary_the_json_and_the_report_agree(cli, large, tmp_path):
+    figures = json.loads(cli("evaluate", large.path, "--json").out)
+    assert (figures["n"], figures["top_1"], figures["top_5_without_place"]) == (42, 1, 1)
+    assert figures["intervals"]["top_1"][0] == pytest.approx(42 / (42 + 1.96**2), abs=1e-3)
+    assert list(figures["ranks"]) == ["order", "family", "genus", "species"]
+    assert figures["verdict"] in cli("evaluate", large.path).out
+    assert figures["verdict"] in (tmp_path / "test-report.html").read_text("utf-8")
+
+
+def test_figures_on_other_photos_are_those_of_identify(guide, tmp_path):
+    rows = [(name, name, seed, None) for name in COLOURS for seed in range(200, 209)]
+    rows += [("Alpha rubra", "Beta caerulea", seed, None) for seed in range(300, 303)]
+    photos = list(named(tmp_path / "test", rows))
+    answers = guide.identify([it.photo for it in photos])
+    exact = sum(a.taxon.name == it.name for a, it in zip(answers, photos, strict=True))
+    evaluation = guide.evaluate(photos)
+    values = {key: it.value for key, it in evaluation.figures.items()}
+    assert (values["wrong_rate"], values["top_1"]) == pytest.approx((0.1, 0.9))
+    assert values["exact_rate"] == pytest.approx(exact / 30)
+    assert evaluation.ranks["order"].figures["error"].value == 0
+    (pair,) = evaluation.confusions
+    assert (pair.names, pair.count, len(pair.pictures)) == (("Alpha rubra", "Beta caerulea"), 3, 3)
+    assert evaluation.needs[0].name == "Alpha rubra"
+
+
+def test_examples_and_their_groups_are_never_scored(guide, tmp_path):
+    guide.teach(named(tmp_path / "t", [("Alpha rubra", "Alpha rubra", 70, "tray")]))
+    rows = [("Alpha rubra", "Alpha rubra", *it) for it in ((70, None), (71, "tray"), (72, None))]
+    evaluation = guide.evaluate(named(tmp_path / "t", rows))
+    assert evaluation.n == 1
+    assert "Left out 2 photo(s) that are examples" in evaluation.notes[0]
+
+
+def test_a_name_that_the_guide_cannot_place_is_refused(cli, guide, tmp_path):
+    write_pictures(tmp_path / "t", 1)
+    (tmp_path / "t/Alpha rubra").rename(tmp_path / "t/Zeta nova")
+    done = cli("evaluate", guide.path, tmp_path / "t")
+    assert done.code == 2
+    assert re.search(r"add --taxonomy:\s+- Zeta nova", done.err)
+
+
+def test_too_few_photos_are_too_few_to_tell(cli, guide, teach, new_guide, tmp_path):
+    teach(write_pictures(tmp_path / "one", 1))
+    for path in (guide.path, new_guide):
+        figures = json.loads(cli("evaluate", path, "--json").out)
+        assert "too few photos to tell" in figures["verdict"]
+        assert "wrong_rate" not in figures
+    assert len(figures["needs"]) == 3
+
+
+def test_many_photos_of_few_groups_are_too_few_as_well(new_guide, encoder, tmp_path):
+    guide = Guide.create(new_guide, encoder=encoder)
+    rows = [(name, name, seed, f"{name}{seed % 3}") for name in COLOURS for seed in range(12)]
+    guide.teach(named(tmp_path / "bursts", rows))
+    evaluation = guide.evaluate()
+    assert (evaluation.n, evaluation.groups, evaluation.figures) == (36, 9, {})
+
+
+def test_the_report_is_self_contained_and_shows_users_text_as_text(large, tmp_path):
+    (wrongly,) = named(tmp_path / "t", [("Alpha rubra", "Beta caerulea", 400, None)])
+    large.teach([LabelledPhoto(Photo(wrongly.photo.file, "<script>{{7*7}}.png"), wrongly.name)])
+    evaluation, tags, parser = large.evaluate(), [], HTMLParser()
+    assert [it.looks_like for it in evaluation.suspects] == ["Beta caerulea"]
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(page := evaluation.as_html())
+    assert "&lt;script&gt;{{7*7}}.png" in page
+    assert "script" not in dict(tags)
+    links = [it[key] for _, it in tags for key in ("src", "href") if key in it]
+    assert links
+    assert all(it.startswith("data:image/jpeg") for it in links)
+
+
+def test_somebody_elses_file_is_not_replaced(cli, guide, tmp_path):
+    (mine := tmp_path / "mine.html").write_text("<p>Mine")
+    assert cli("evaluate", guide.path, "--output", mine).code == 2
+    assert mine.read_text() == "<p>Mine"
+
+
+def test_max_error_picks_a_confidence_and_states_its_assumptions(cli, large, photos, tmp_path):
+    output = ("--output", tmp_path / "results.csv", "--json")
+    done = cli("identify", photos, "--guide", large.path, "--max-error", 0.1, *output)
+    assert json.loads(done.out)["confidence"] == large.error_bound(0.1).confidence != 0.8
+    assert "This assumes" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("0.05",), "Too few photos to tell: a limit of 5% takes at least 48"),
+        (("5",), "such as 0.05"),
+        (("0.3", "--confidence", "0.9"), "Leave out --confidence"),
+    ],
+)
+def test_a_bound_that_cannot_be_shown_is_refused(cli, guide, photos, flags, message):
+    done = cli("identify", photos, "--guide", guide.path, "--max-error", *flags)
+    assert done.code == 2
+    assert message in done.err
