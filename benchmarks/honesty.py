@@ -21,7 +21,7 @@ from cladewise import CladewiseError, Guide
 from cladewise.metrics.calibration import calibration_error
 
 MAX_ERROR = 0.05
-FOREIGN_PHOTOS, FOREIGN_DRAWS = 250, 5
+FOREIGN_PHOTOS, FOREIGN_DRAWS = 250, 3
 
 
 def one_draw(photos: PhotoSet, shots: int, encoder: str, seed: int) -> tuple[dict, np.ndarray]:

@@ -16,7 +16,8 @@ def accuracy(fit, views, labels):
 
 def test_copies_that_share_the_real_variation_help_single_examples():
     world = World(noise=0.5)
-    world.poses *= 2
+    world.means += 1.5 * world.means.mean(axis=0)
+    world.poses *= 1.5
     examples, species = world.photos(ALL), ALL.repeat(20)
     copies = examples[:, None] + np.tensordot(world.rng.normal(size=(12, 3, 2)), world.poses, 1)
     queries, given = world.photos(species), (Tree(SPECIES), examples, ALL, ALL)

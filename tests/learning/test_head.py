@@ -31,10 +31,10 @@ def test_taught_photos_are_named_to_species_despite_their_pose():
     assert np.mean([a.taxon == SPECIES[s] for a, s in zip(answers, species, strict=True)]) > 0.85
 
 
-def test_an_untaught_species_is_answered_with_its_genus():
+def test_an_untaught_species_is_answered_with_its_genus_or_family():
     world = World()
     answers = decide(world.fit([0] + [6] * 11).head, world.photos(np.zeros(40, int)))
-    assert np.mean([it.taxon == SPECIES[0].parent for it in answers]) > 0.6
+    assert {it.taxon.name for it in answers} == {"G0", "F0"}
     assert any("an untaught taxon in G0" in it.reason for it in answers)
 
 
@@ -97,6 +97,18 @@ def test_look_alikes_with_one_example_each_make_a_guide_cautious(monkeypatch):
     cautious = share_of_untaught_named_to_species()
     monkeypatch.setattr("cladewise.learning.calibration._MOST_FALSE_BELIEF", 1)
     assert cautious < share_of_untaught_named_to_species() - 0.1
+
+
+def test_a_hard_guide_raises_its_usual_confidence_and_makes_fewer_mistakes():
+    assert World(noise=0.3).fit([8] * 12).confidence == 0.8
+    world, species = World(noise=3), np.arange(12).repeat(50)
+    fit, views = world.fit([0, 8, 8] * 4), world.photos(species)
+
+    def share_wrong(confidence):
+        answers = zip(decide(fit.head, views, confidence), species, strict=True)
+        return np.mean([not it.taxon.contains(SPECIES[truth]) for it, truth in answers])
+
+    assert share_wrong(fit.confidence) < 0.06 < share_wrong(0.8)
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 9)), min_size=1, max_size=40))

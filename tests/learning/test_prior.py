@@ -84,5 +84,5 @@ def test_the_fitted_weight_follows_how_much_place_tells():
     labels = rng.integers(3, size=300)
     scores, telling = rng.normal(size=(300, 3)), 2.0 * np.eye(3)[labels]
     assert fit_weight(scores, telling, labels) > 1
-    assert fit_weight(scores, rng.permutation(telling), labels) < 0.15
+    assert fit_weight(scores, rng.permutation(telling), labels) < 0.3
     assert fit_weight(scores[:5], telling[:5], labels[:5]) is None

@@ -56,7 +56,7 @@ def test_a_smaller_input_needs_a_large_encoder_and_examples_to_check(width, coun
 
 
 @pytest.mark.parametrize(
-    ("count", "small", "always"), [(40, 4, False), (40, 5, True), (3, 1, False)]
+    ("count", "small", "always"), [(40, 3, False), (40, 4, True), (3, 0, False)]
 )
 def test_every_photo_gets_a_second_look_if_many_subjects_are_small(count, small, always):
     assert speed_check.has_small_subjects(examples(count), FULL, looks(small=small)) == always

@@ -11,7 +11,7 @@ from cladewise.photos.decode import decode
 
 def taken(exif, kind="JPEG"):
     buffer = io.BytesIO()
-    Image.new("RGB", (8, 8)).save(buffer, kind, exif=exif)
+    Image.new("RGB", (8, 8)).save(buffer, kind, exif=exif.tobytes())
     return decode(buffer.getvalue()).taken
 
 

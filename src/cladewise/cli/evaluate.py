@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cladewise.cli import options
-from cladewise.records.identification import DEFAULT_CONFIDENCE
 
 if TYPE_CHECKING:
     from cladewise import Evaluation
@@ -53,7 +52,7 @@ def evaluate(
         evaluation = opened.evaluate(
             labelled,
             taxonomy,
-            confidence=DEFAULT_CONFIDENCE if confidence is None else confidence,
+            confidence=confidence,
             prior="off" if no_prior else prior,
             images=images,
             date_order=date_order,

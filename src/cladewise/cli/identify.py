@@ -9,7 +9,6 @@ import typer
 from cladewise.cli import options
 from cladewise.cli.exit_codes import SOME_FAILED
 from cladewise.records.errors import CladewiseError
-from cladewise.records.identification import DEFAULT_CONFIDENCE
 
 
 def identify(
@@ -120,7 +119,7 @@ def identify(
             bound = opened.error_bound(max_error, prior=prior, speed=speed, progress=update)
             confidence = bound.confidence
             say(bound.statement)
-        confidence = DEFAULT_CONFIDENCE if confidence is None else confidence
+        confidence = about.confidence if confidence is None else confidence
         asked |= {"among": choices, "confidence": confidence}
         if cluster is None:
             answers = opened.identify_each(listing, progress=update, **asked)

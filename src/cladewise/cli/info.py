@@ -7,6 +7,7 @@ import typer
 
 from cladewise.cli import options
 from cladewise.records.errors import CladewiseError
+from cladewise.records.identification import DEFAULT_CONFIDENCE
 
 if TYPE_CHECKING:
     from cladewise import GuideInfo
@@ -89,6 +90,11 @@ def describe(about: "GuideInfo") -> list[str]:
         lines.append(
             "There are too few examples or taxa for cross-validation, so confidence rests on "
             "defaults fitted on other species."
+        )
+    if about.confidence > DEFAULT_CONFIDENCE:
+        lines.append(
+            f"Its default confidence is {about.confidence}, since {DEFAULT_CONFIDENCE} gave too "
+            "many wrong answers on held-out examples."
         )
     return lines
 

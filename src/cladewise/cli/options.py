@@ -34,7 +34,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standa
 Confidence = Annotated[
     float | None,
     typer.Option(
-        help=f"Answer with the deepest taxon that is this probable. Default: {DEFAULT_CONFIDENCE}."
+        help="Answer with the deepest taxon that is this probable. "
+        f"Default: {DEFAULT_CONFIDENCE}, or more if the guide's held-out examples call for it."
     ),
 ]
 MovedEncoder = Annotated[

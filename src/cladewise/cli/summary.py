@@ -45,9 +45,9 @@ class Summary:
             say(bulleted("Failed:", self.failed))
         ranks = ", ".join(f"{count:,} to {rank}" for rank, count in self._ranks.most_common())
         say(
-            f"{total:,} photo(s) in {seconds:.1f} s: {identified:,} identified"
-            f"{f' ({ranks})' if ranks else ''}, {self._unknown:,} unknown, "
-            f"{len(self.failed):,} failed."
+            f"{total:,} photo(s) in {seconds:.1f} s, at a confidence of {confidence:g}: "
+            f"{identified:,} identified{f' ({ranks})' if ranks else ''}, "
+            f"{self._unknown:,} unknown, {len(self.failed):,} failed."
         )
         if self._with_prior:
             say(

@@ -14,7 +14,7 @@ from cladewise.photos.crop import Crop, Window
 
 _HEADER = struct.Struct("<4f?3x")
 # Chosen on the validation species of uncropped field photos; docs/method.md has the evidence.
-_WINDOW_IN_SPREADS = 3.8
+_WINDOW_IN_SPREADS = 2.8
 _LEAST_WINDOW = 0.15
 _SECOND_SHARE = 0.7
 # A photo of fewer pixels a side has no detail to gain.

@@ -26,9 +26,9 @@ _MISSPELT_LIKENESS = 0.9
 
 
 def check_rule(
-    confidence: float, top: int = 1, decide: str = "confidence", among: object = None
+    confidence: float | None, top: int = 1, decide: str = "confidence", among: object = None
 ) -> None:
-    if not 0 <= confidence <= 1:
+    if confidence is not None and not 0 <= confidence <= 1:
         raise CladewiseError(f"The confidence is {confidence}. Give one from 0 to 1, such as 0.8.")
     if top < 1:
         raise CladewiseError(f"--top is {top}. Ask for 1 or more.")

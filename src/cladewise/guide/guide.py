@@ -43,7 +43,7 @@ from cladewise.guide.workshop import Progress, Speed, Workshop, check_speed
 from cladewise.learning.decide import Decider
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
-from cladewise.records.identification import DEFAULT_CONFIDENCE, Identification
+from cladewise.records.identification import Identification
 from cladewise.records.photo import LabelledPhoto, Listing
 from cladewise.taxonomy.tree import Taxonomy
 
@@ -176,7 +176,7 @@ class Guide:
         self,
         photos: Photos,
         *,
-        confidence: float = DEFAULT_CONFIDENCE,
+        confidence: float | None = None,
         top: int = 1,
         decide: Rule = "confidence",
         among: Names | None = None,
@@ -189,10 +189,10 @@ class Guide:
     ) -> list[Identification]:
         """One identification for each photo or box, in order. A bad photo gives a failed one.
 
-        The answer is the deepest taxon that reaches `confidence` or, with `decide="nearest"`, the
-        one of least expected tree distance, from `among` (names, or a file of them) if given.
-        Each carries the `top` likeliest taught taxa. With `only` (names, or files of them), a photo
-        of anything else gets a coarser answer or Unknown.
+        The answer is the deepest taxon that reaches `confidence`, which is the guide's own unless
+        given. With `decide="nearest"` it is the one of least expected tree distance, from `among`
+        (names, or a file of them) if given. Each carries the `top` likeliest taught taxa. With
+        `only` (names, or files of them), a photo of anything else gets a coarser answer or Unknown.
 
         `prior` says how place and season count: with a "fitted" weight, by the TaxoNet "paper"'s
         rule, or not at all ("off"). `at` (latitude, longitude) and `on` are for photos without a
@@ -217,7 +217,7 @@ class Guide:
         self,
         photos: Photos,
         *,
-        confidence: float = DEFAULT_CONFIDENCE,
+        confidence: float | None = None,
         top: int = 1,
         decide: Rule = "confidence",
         among: Names | None = None,
@@ -236,6 +236,7 @@ class Guide:
         tree, taxonomy = identifier.tree, identifier.taxonomy
         choices = None if among is None else taxa_among(among, taxonomy)
         scope = scope_of(only, tree, taxonomy)
+        confidence = identifier.settings.confidence if confidence is None else confidence
         decider = Decider(
             tree, taxonomy.unique_name, confidence, top, decide == "nearest", choices, scope
         )
@@ -246,7 +247,7 @@ class Guide:
         labelled: PathLike | Iterable[LabelledPhoto] | None = None,
         taxonomy: PathLike | None = None,
         *,
-        confidence: float = DEFAULT_CONFIDENCE,
+        confidence: float | None = None,
         prior: Prior = "fitted",
         images: PathLike | None = None,
         date_order: DateOrder | None = None,
@@ -269,6 +270,7 @@ class Guide:
             fresh = sittings.fresh_photos(listing, table, identifier, self._workshop.cache)
             sitting = sittings.tested(identifier, *fresh, confidence, prior, progress)
             fit = identifier.fit(None, progress)
+        confidence = identifier.settings.confidence if confidence is None else confidence
         return evaluation_of(identifier, fit, sitting, confidence, prior)
 
     def error_bound(
@@ -315,6 +317,7 @@ class Guide:
             if settings.held_out
             else None,
             format_version=FORMAT_VERSION,
+            confidence=settings.confidence,
             small_subjects=settings.small_subjects,
             unlabelled=len(store.unlabelled()),
             place_records=sightings.count(all_records(examples, store.occurrences())),

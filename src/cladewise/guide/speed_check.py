@@ -30,7 +30,7 @@ _LEAST_WIDTH = 768
 _LEAST_COSINE = 0.98
 _EXAMPLES_FOR_COSINE = 24
 # A fifth or more of uncropped field photos have a small subject, and a twentieth of flower photos.
-_LEAST_SHARE_OF_SMALL_SUBJECTS = 1 / 8
+_LEAST_SHARE_OF_SMALL_SUBJECTS = 0.1
 _EXAMPLES_FOR_SUBJECTS = 100
 
 
@@ -50,7 +50,7 @@ def has_small_subjects(sample: Sequence[Example], recipe: Recipe, looks: Looks) 
     """Whether so many subjects are small that every photo is worth a second look."""
     whole = [it for it in sample if it.photo.box is None][:_EXAMPLES_FOR_SUBJECTS]
     small = sum(bool(it.second_crop(SMALL_SPREAD)) for it in looks(whole, recipe).values())
-    return small >= max(2, _LEAST_SHARE_OF_SMALL_SUBJECTS * len(whole))
+    return small >= max(1, int(_LEAST_SHARE_OF_SMALL_SUBJECTS * len(whole)))
 
 
 def obstacle_to_smaller_input(sample: Sequence[Example], looks: Looks) -> str | None:

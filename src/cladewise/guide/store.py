@@ -18,6 +18,7 @@ from cladewise.guide import sightings
 from cladewise.guide.sightings import Sightings
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
+from cladewise.records.identification import DEFAULT_CONFIDENCE
 from cladewise.records.photo import Box, Photo
 from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.tree import Entry
@@ -64,6 +65,7 @@ class Settings:
     recipe_reason: str = ""
     small_subjects: bool = False
     checked_examples: int = 0
+    confidence: float = DEFAULT_CONFIDENCE
     held_out: int = 0
     held_out_right: int = 0
     place_weight: float | None = None

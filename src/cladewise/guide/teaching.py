@@ -54,7 +54,9 @@ def learn(
             else it
             for it in examples
         ]
-        settings = _with_held_out_score(source.settings, examples, fit)
+        settings = _with_held_out_score(
+            replace(source.settings, confidence=fit.confidence), examples, fit
+        )
         settings = with_place_weight(settings, examples, lesson.occurrences, fit.rehearser)
         head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(fit.head)}
         unlabelled = (

@@ -1,5 +1,6 @@
 """Fit the few numbers that turn held-out similarities into honest probabilities."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,15 +50,14 @@ def calibrate(
     }
     if held:
         scores = held.similarities @ arrays["blend"]
-        usual = strangeness.usual_range(
-            strangeness.measurements(held.distances, held.likeness, scores)
-        )
+        measured = strangeness.measurements(held.distances, held.likeness, scores)
+        usual = strangeness.usual_range(measured[held.once_each])
         tightness, tightness_by_row = _tightness(held, scores)
         arrays |= {"usual": usual, "usual_likeness": usual[0, 1:2], "tightness": tightness}
         clues = Clues(scores, scores - tightness_by_row, held.likeness - usual[0, 1])
         if validation:
             arrays["outcomes"] = _fitted_outcomes(tree, held, clues, prior.outcomes)
-        elif taxon_count > 2:
+        elif taxon_count > 2 and len(held.roles()[1]):
             arrays["outcomes"] = _made_cautious(tree, held, clues, prior.outcomes)
     return arrays, validation
 
@@ -67,6 +67,14 @@ def balance(labels: Ints) -> Floats:
     counts = np.bincount(labels)
     weights: Floats = np.minimum(1, 2 * np.median(counts[counts > 0]) / counts[labels])
     return weights.astype(np.float32)
+
+
+def weighed_roles(held: HeldOut) -> Iterator[tuple[Ints, Floats]]:
+    """The taught rows and the untaught, with weights that sum to their expected shares."""
+    for rows, share in zip(held.roles(), (1 - UNTAUGHT_SHARE, UNTAUGHT_SHARE), strict=True):
+        if len(rows):
+            weights = balance(held.labels[rows])
+            yield rows, weights * (share / weights.sum())
 
 
 def _tightness(held: HeldOut, scores: Floats) -> tuple[Floats, Floats]:
@@ -100,24 +108,19 @@ def _validation(held: HeldOut, matches: Matches, blend: Floats) -> Validation:
 
 
 def _fitted_outcomes(tree: Tree, held: HeldOut, clues: Clues, prior: Floats) -> Floats:
-    """Each held-out example plays a taught photo and then, its taxon hidden, an untaught one."""
-    outcomes, rows = Outcomes(tree), held.testable
-    weights = balance(held.labels[rows])
-    taught = outcomes.trials(
-        clues.of(rows), held.known[rows], held.labels[rows], weights * (1 - UNTAUGHT_SHARE)
-    )
-    rows, others = held.without_own_taxon()
-    shares = balance(held.labels)[rows]
-    shares *= UNTAUGHT_SHARE * weights.sum() / max(shares.sum(), 1e-6)
-    untaught = outcomes.trials(clues.of(rows), others, held.labels[rows], shares)
-    return fit_outcomes([taught, untaught], prior)
+    outcomes, total = Outcomes(tree), balance(held.labels[held.testable]).sum()
+    trials = [
+        outcomes.trials(clues.of(rows), held.known[rows], held.labels[rows], total * weights)
+        for rows, weights in weighed_roles(held)
+    ]
+    return fit_outcomes(trials, prior)
 
 
 def _made_cautious(tree: Tree, held: HeldOut, clues: Clues, prior: Floats) -> Floats:
     """Even single examples show how easily one taxon passes for another. Where that is easier than
     the defaults expect, untaught outcomes are raised until it no longer is."""
-    rows, others = held.without_own_taxon()
-    evidence, outcomes = Outcomes(tree).evidence(clues.of(rows), others), prior.copy()
+    rows = held.roles()[1]
+    evidence, outcomes = Outcomes(tree).evidence(clues.of(rows), held.known[rows]), prior.copy()
     for _ in range(40):
         false_belief = softmax(evidence.logits(outcomes))[:, : len(tree.taxa)].max(axis=1)
         if false_belief.mean() <= _MOST_FALSE_BELIEF:

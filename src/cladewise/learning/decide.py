@@ -32,7 +32,7 @@ class Decider:
         self,
         tree: Tree,
         name_of: Callable[[Taxon], str],
-        confidence: float,
+        confidence: float | Floats,
         top: int,
         nearest: bool = False,
         among: Sequence[Taxon] | None = None,
@@ -60,7 +60,9 @@ class Decider:
             taxa = [self._nearest.candidates[it] for it in chosen]
             nodes = unlimited = self._nearest.anchors[chosen]
         else:
-            merits = np.where(below >= self._confidence, 2 * tree.depths + below, -1)
+            merits = np.where(
+                below >= np.reshape(self._confidence, (-1, 1)), 2 * tree.depths + below, -1
+            )
             unlimited = merits.argmax(axis=1)
             nodes = np.where(scope.is_answer, merits, -1).argmax(axis=1)
             taxa = [tree.nodes[it] for it in nodes]

@@ -7,8 +7,9 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, softmax
 from cladewise.learning.calibration import Validation, calibrate
+from cladewise.learning.caution import usual_confidence
 from cladewise.learning.defaults import Defaults, alikeness_of, shipped_defaults, situation
-from cladewise.learning.folds import HeldOut, hold_out
+from cladewise.learning.folds import HeldOut, Splitter, assign_folds
 from cladewise.learning.forms import find_forms
 from cladewise.learning.head import Head
 from cladewise.learning.matcher import Aids, Matcher
@@ -23,6 +24,7 @@ class Fit:
     """`validation` and `rehearser` are None where the confidence rests on the defaults alone."""
 
     head: Head
+    confidence: float
     validation: Validation | None
     rehearser: Rehearser | None
 
@@ -47,13 +49,15 @@ def fit_head(
     # Views beyond the photo's own (context crops, the regression) have to earn their weight.
     blend = np.pad(blend, (0, views.shape[1] + regress - len(blend)))
     aids = Aids(blend, variation.departures if variation else None, unlabelled)
-    held = hold_out(views, labels, groups, taxon_count, regress, aids)
+    splitter = Splitter(views, labels, assign_folds(labels, groups), taxon_count, regress)
+    held = splitter.as_taught(aids)
     if held and len(find_forms(views, labels, taxon_count, blend)[1]):
         # Pose or wrong names can pass for forms, so they have to help the held-out examples.
         with_forms = replace(aids, seek_forms=True)
-        other = hold_out(views, labels, groups, taxon_count, regress, with_forms)
+        other = splitter.as_taught(with_forms)
         if other and _fit_of(other, blend) > _fit_of(held, blend):
             aids, held = with_forms, other
+    held = HeldOut.joined([held, splitter.as_untaught(aids)])
     arrays, validation = calibrate(tree, held, prior, blend)
     regress = bool(regress and arrays["blend"][-1] > 0)
     matcher = Matcher.fit(views, labels, taxon_count, regress, aids)
@@ -65,11 +69,10 @@ def fit_head(
         "plain_means": matcher.plain_means,
     }
     rehearser = Rehearser(tree, held, prior, blend) if held and validation else None
-    return Fit(Head(tree, arrays), validation, rehearser)
+    return Fit(Head(tree, arrays), usual_confidence(tree, held, arrays), validation, rehearser)
 
 
 def _fit_of(held: HeldOut, blend: Floats) -> float:
     """The number of held-out examples that would be expected to be guessed right."""
-    rows = held.testable
-    logits = np.where(held.known[rows], held.similarities[rows] @ blend, -np.inf)
-    return float(softmax(logits)[np.arange(len(rows)), held.labels[rows]].sum())
+    logits = np.where(held.known, held.similarities @ blend, -np.inf)
+    return float(softmax(logits)[np.arange(len(held)), held.labels].sum())

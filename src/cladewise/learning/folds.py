@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,13 @@ from cladewise.learning.matcher import Aids, Matcher, plain_likeness
 FOLDS = 5
 # More held-out photos than this change the few fitted numbers very little.
 _MOST_ROWS = 3000
-_MOST_SIMILARITIES = 100_000_000
+_MOST_SIMILARITIES = 50_000_000
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One row for each held-out example. `known` (rows, taxa) marks the taxa left in its fold."""
+    """One row for each time that an example was held out: as a taught photo, or with its whole
+    taxon, as an untaught one. `known` (rows, taxa) marks the taxa that the matcher had."""
 
     examples: Ints
     labels: Ints
@@ -27,23 +29,31 @@ class HeldOut:
     likeness: Floats
     folds: Ints
 
+    @classmethod
+    def joined(cls, parts: Iterable[HeldOut | None]) -> HeldOut | None:
+        columns = [vars(it).values() for it in parts if it]
+        return cls(*map(np.concatenate, zip(*columns, strict=True))) if columns else None
+
     def __len__(self) -> int:
         return len(self.examples)
 
     def where(self, chosen: Bools) -> HeldOut:
         return HeldOut(*(column[chosen] for column in vars(self).values()))
 
-    def without_own_taxon(self) -> tuple[Ints, Bools]:
-        """The rows that can play an untaught photo, and the taxa that are known to each."""
-        others = self.known.copy()
-        others[np.arange(len(self)), self.labels] = False
-        rows = np.flatnonzero(others.any(axis=1))
-        return rows, others[rows]
+    def roles(self) -> tuple[Ints, Ints]:
+        """The rows of the taught photos, and of the untaught."""
+        is_taught = self.known[np.arange(len(self)), self.labels]
+        return np.flatnonzero(is_taught), np.flatnonzero(~is_taught)
 
     @property
     def testable(self) -> Ints:
-        """The rows whose own taxon still had examples."""
-        return np.flatnonzero(self.known[np.arange(len(self.labels)), self.labels])
+        return self.roles()[0]
+
+    @property
+    def once_each(self) -> Ints:
+        """A row for each example: as a taught photo, if it could be one."""
+        rows = np.concatenate(self.roles())
+        return rows[np.unique(self.examples[rows], return_index=True)[1]]
 
 
 def assign_folds(labels: Ints, groups: Ints) -> Ints:
@@ -61,28 +71,46 @@ def assign_folds(labels: Ints, groups: Ints) -> Ints:
     return folds
 
 
-def hold_out(
-    views: Floats, labels: Ints, groups: Ints, taxon_count: int, regress: bool, aids: Aids
-) -> HeldOut | None:
-    """None when all the examples are one group."""
-    folds = assign_folds(labels, groups)
-    if not folds.any():
-        return None
-    room = min(_MOST_ROWS, max(200, _MOST_SIMILARITIES // (taxon_count * views.shape[1])))
-    parts = []
-    # Half the room at most, so that a rehearsal has another fold to be calibrated on.
-    most = room // 2
-    for fold in np.unique(folds):
-        held = np.random.default_rng(0).permutation(np.flatnonzero(folds == fold))
-        held = held[: min(room, most)]
-        kept = folds != fold
-        matcher = Matcher.fit(views[kept], labels[kept], taxon_count, regress, aids)
-        directions, distances = matcher.space.place(views[held])
-        known = np.tile(np.bincount(labels[kept], minlength=taxon_count) > 0, (len(held), 1))
-        likeness = plain_likeness(views[held], matcher.plain_means)
-        similarities = matcher.similarities(directions)
-        parts.append((held, labels[held], similarities, known, distances, likeness, folds[held]))
-        room -= len(held)
-        if room == 0:
-            break
-    return HeldOut(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+@dataclass(frozen=True)
+class Splitter:
+    """Holds examples out. `folds` are from `assign_folds`."""
+
+    views: Floats
+    labels: Ints
+    folds: Ints
+    taxon_count: int
+    regress: bool
+
+    def as_taught(self, aids: Aids) -> HeldOut | None:
+        """Each fold against the others. None if no taxon has two groups."""
+        splits = [(self.folds != it, self.folds == it) for it in range(FOLDS)]
+        return self._held(
+            [(kept, held & np.isin(self.labels, self.labels[kept])) for kept, held in splits], aids
+        )
+
+    def as_untaught(self, aids: Aids) -> HeldOut | None:
+        """Every fifth taxon against the others, which keeps its nearest relatives among them.
+
+        Hiding a taxon from a matcher that was fitted with it would not do: that space has been
+        shaped to keep it apart, and showed a third of the mistakes that real untaught photos make.
+        """
+        hidden = [self.labels % FOLDS == it for it in range(FOLDS)]
+        return self._held([(~held, held) for held in hidden], aids)
+
+    def _held(self, splits: list[tuple[Bools, Bools]], aids: Aids) -> HeldOut | None:
+        views, labels, count = self.views, self.labels, self.taxon_count
+        room = min(_MOST_ROWS, max(200, _MOST_SIMILARITIES // (count * views.shape[1])))
+        # Half the room at most, so that a rehearsal has another fold to be calibrated on.
+        most, parts = room // 2, []
+        for kept, chosen in splits:
+            held = np.random.default_rng(0).permutation(np.flatnonzero(chosen))[: min(room, most)]
+            if not (len(held) and kept.any()):
+                continue
+            matcher = Matcher.fit(views[kept], labels[kept], count, self.regress, aids)
+            directions, distances = matcher.space.place(views[held])
+            known = np.tile(np.bincount(labels[kept], minlength=count) > 0, (len(held), 1))
+            likeness = plain_likeness(views[held], matcher.plain_means)
+            seen = (matcher.similarities(directions), known, distances, likeness)
+            parts.append(HeldOut(held, labels[held], *seen, self.folds[held]))
+            room -= len(held)
+        return HeldOut.joined(parts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints
 from cladewise.learning.calibration import calibrate
+from cladewise.learning.caution import usual_confidence
 from cladewise.learning.defaults import Defaults
 from cladewise.learning.folds import HeldOut
 from cladewise.learning.head import Beliefs, Judge
@@ -14,10 +15,12 @@ from cladewise.learning.tree import Tree
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """One row of `beliefs` for each of the `examples`, which number the examples as fitted."""
+    """One row of `beliefs` for each of the `examples`, which number the examples as fitted, and
+    the usual confidence that the other folds gave it."""
 
     examples: Ints
     beliefs: Beliefs
+    confidences: Floats
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Rehearser:
     blend: Floats
 
     def rehearse(self) -> tuple[Rehearsal, Rehearsal]:
-        """The examples as taught photos and, with their own taxon hidden, as untaught ones.
+        """The examples as taught photos and, with their own taxon left out, as untaught ones.
 
         Each fold is matched against the other folds' examples and judged by numbers fitted to the
         other folds' matches, so nothing is scored on what it was calibrated on.
@@ -39,13 +42,18 @@ class Rehearser:
             own, rest = (self.held.where((self.held.folds == fold) == it) for it in (True, False))
             arrays, _ = calibrate(self.tree, rest or None, self.prior, self.blend)
             judge, scores = Judge(self.tree, arrays), own.similarities @ arrays["blend"]
-            roles = ((own.testable, own.known[own.testable]), own.without_own_taxon())
-            for parts, (rows, known) in zip((taught, untaught), roles, strict=True):
+            confidence = usual_confidence(self.tree, rest or None, arrays)
+            for parts, rows in zip((taught, untaught), own.roles(), strict=True):
                 seen = (scores[rows], own.likeness[rows], own.distances[rows])
-                parts.append(Rehearsal(own.examples[rows], judge.beliefs(*seen, known)))
+                beliefs, confidences = (
+                    judge.beliefs(*seen, own.known[rows]),
+                    np.full(len(rows), confidence),
+                )
+                parts.append(Rehearsal(own.examples[rows], beliefs, confidences))
         return _joined(taught), _joined(untaught)
 
 
 def _joined(parts: list[Rehearsal]) -> Rehearsal:
     beliefs = Beliefs.joined([it.beliefs for it in parts])
-    return Rehearsal(np.concatenate([it.examples for it in parts]), beliefs)
+    confidences = np.concatenate([it.confidences for it in parts])
+    return Rehearsal(np.concatenate([it.examples for it in parts]), beliefs, confidences)

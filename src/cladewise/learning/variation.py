@@ -40,7 +40,7 @@ def variation_of(originals: Floats, copies: Floats) -> Variation:
     posed = alikeness(between) * np.interp(distant - turned, _UPRIGHT_TO_ANY_WAY_UP, (0, 1))
     within = (copies - originals[:, None]) * np.array([posed, 1, 1], np.float32)[:, None, None]
     # Examples in any pose differ from each other mostly by pose, so that is variation too.
-    strength = swayed * np.interp(posed, (0, 1), _STRENGTHS)
+    strength = swayed * alikeness(between) * np.interp(posed, (0, 1), _STRENGTHS)
     share = strength * _MOST_SHARE_BETWEEN * posed
     parts = ((within, strength - share), (originals - originals.mean(axis=0), share))
     return Variation(

@@ -7,6 +7,7 @@ import numpy as np
 
 from cladewise.guide.identifier import Identifier
 from cladewise.learning.arrays import Floats
+from cladewise.learning.caution import wrong_up_to
 from cladewise.learning.decide import Decider
 from cladewise.learning.head import Beliefs
 from cladewise.learning.scope import Scope
@@ -55,7 +56,7 @@ class Sitting:
 
 
 class Examiner:
-    def __init__(self, identifier: Identifier, confidence: float) -> None:
+    def __init__(self, identifier: Identifier, confidence: float | Floats) -> None:
         tree, taxonomy = identifier.tree, identifier.taxonomy
         self._tree, self._taught = tree, set(tree.taxa)
         self._scope = Scope(tree, rank_limits=taxonomy.rank_limits)
@@ -78,15 +79,12 @@ class Examiner:
     ) -> Iterator[Outcome]:
         tree = self._tree
         reached = tree.sum_up(beliefs.on_nodes(tree)) * self._scope.is_answer
-        rows = zip(examples, targets, self._decider.decide(beliefs), reached, strict=True)
-        for example, target, decision, below in rows:
+        # A truth that is not on the tree hangs from its deepest ancestor that is.
+        truths = [it.taxon for it in examples]
+        homes = np.array([max(tree.number.get(n, 0) for n in it.path()) for it in truths], int)
+        beyond = np.array([it not in tree.number for it in truths], bool)
+        risks = wrong_up_to(tree, reached, homes, beyond)
+        rows = zip(targets, self._decider.decide(beliefs), reached, risks, strict=True)
+        for target, decision, below, risk in rows:
             named = float(below[tree.number[target]]) if target else 0
-            wrong = self._most_elsewhere(below, example.taxon)
-            yield Outcome(decision.taxon, decision.guesses, wrong, named)
-
-    def _most_elsewhere(self, below: Floats, truth: Taxon) -> float:
-        tree, is_wrong = self._tree, np.ones(len(below), bool)
-        is_wrong[[0, *(tree.number.get(it, 0) for it in truth.path())]] = False
-        if (own := tree.number.get(truth)) is not None:
-            is_wrong[own : tree.ends[own]] = False
-        return float(below[is_wrong].max(initial=0))
+            yield Outcome(decision.taxon, decision.guesses, float(risk), named)

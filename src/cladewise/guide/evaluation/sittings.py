@@ -20,13 +20,15 @@ from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.tree import Taxonomy
 
 
-def rehearsed(identifier: Identifier, fit: Fit, confidence: float, prior: Prior) -> Sitting:
-    """No cases if the guide cannot be cross-validated."""
-    examiner, examples = Examiner(identifier, confidence), identifier.store.examples()
+def rehearsed(identifier: Identifier, fit: Fit, confidence: float | None, prior: Prior) -> Sitting:
+    """No cases if the guide cannot be cross-validated. Without a `confidence`, each fold gets the
+    one that a guide of the other folds would use."""
+    examples = identifier.store.examples()
     cases: list[Case] = []
     for hidden, rehearsal in enumerate(fit.rehearser.rehearse() if fit.rehearser else ()):
         placed = held_out_with_place(rehearsal, examples, identifier.store, prior)
         played = [examples[it] for it in rehearsal.examples]
+        examiner = Examiner(identifier, rehearsal.confidences if confidence is None else confidence)
         cases += examiner.cases(played, rehearsal.beliefs, placed, bool(hidden))
     return Sitting(cases, is_rehearsed=True)
 
@@ -35,10 +37,11 @@ def tested(
     identifier: Identifier,
     photos: Sequence[Example],
     notes: Sequence[str],
-    confidence: float,
+    confidence: float | None,
     prior: Prior,
     progress: Progress | None,
 ) -> Sitting:
+    confidence = identifier.settings.confidence if confidence is None else confidence
     examiner, remaining = Examiner(identifier, confidence), iter(photos)
     cases, failed = [], []
     for batch in identifier.batches([it.photo for it in photos], Taken(), progress):
