@@ -54,6 +54,8 @@ def least_confidence(
     weights = [share * risks.weights() for risks, share in parts]
     groups = np.unique(np.concatenate([taught.groups, untaught.groups]), return_inverse=True)[1]
     sizes = np.bincount(groups, np.concatenate(weights))
+    # Few taxa may hold no look-alikes at all, so allow for one more than they show.
+    unseen = min(untaught_share / group_count(untaught.taxa) ** 2, (max_error / 2) ** 2)
     least = None
     for confidence in _CONFIDENCES:
         if least is not None and confidence < round(1 - _MOST_RISK_OF_ONE * max_error, 6):
@@ -64,7 +66,7 @@ def least_confidence(
             break
         # A survey meets only a few untaught taxa, and one look-alike among them moves its error
         # a long way. With a quarter as many as are taught, that is five times the variance.
-        luck = _variance(wrong[0], weights[0], taught.groups)
+        luck = unseen + _variance(wrong[0], weights[0], taught.groups)
         luck += _variance(wrong[1], weights[1], untaught.taxa) / untaught_share
         if losses.sum() + _Z_CERTAINTY * math.sqrt(luck) > max_error:
             break
