@@ -16,7 +16,6 @@ from photo_sets import FIVE_SETS, load
 from sklearn.linear_model import LogisticRegression
 from trial_guides import print_table
 
-from cladewise.encoders.recipe import FAST
 from cladewise.learning.arrays import unit
 from cladewise.learning.fitting import fit_head
 from cladewise.learning.tree import Tree
@@ -27,7 +26,7 @@ TAXA, EXAMPLES, TEST_PHOTOS_PER_SPECIES = 79, 300, 8
 
 def pooled(splits: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Views, each photo's species, and whether it is a test photo."""
-    sets = [with_views(load(name, 40), recipe=FAST).only(*splits) for name in FIVE_SETS]
+    sets = [with_views(load(name, 40)).only(*splits) for name in FIVE_SETS]
     sets = [it for it in sets if it.taxa]
     offsets = np.cumsum([0, *(len(it.taxa) for it in sets)])
     species = np.concatenate([it.labels + first for it, first in zip(sets, offsets, strict=False)])

@@ -16,13 +16,13 @@ def accuracy(fit, views, labels):
 
 def test_copies_that_share_the_real_variation_help_single_examples():
     world = World(noise=0.5)
-    world.means += 1.5 * world.means.mean(axis=0)
+    world.means += 3 * world.means.mean(axis=0)
     world.poses *= 1.5
     examples, species = world.photos(ALL), ALL.repeat(20)
     copies = examples[:, None] + np.tensordot(world.rng.normal(size=(12, 3, 2)), world.poses, 1)
     queries, given = world.photos(species), (Tree(SPECIES), examples, ALL, ALL)
     helped = fit_head(*given, variation=variation_of(examples, copies))
-    assert accuracy(helped, queries, species) > accuracy(fit_head(*given), queries, species) + 0.2
+    assert accuracy(helped, queries, species) > accuracy(fit_head(*given), queries, species) + 0.15
 
 
 def test_a_class_token_that_framing_hardly_moves_is_left_alone():

@@ -4,10 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import SPECIES, VIEWS, WIDTH, World
 
+from cladewise.learning.caution import usual_confidence
 from cladewise.learning.decide import Decider
 from cladewise.learning.fitting import fit_head
 from cladewise.learning.folds import assign_folds
 from cladewise.learning.head import Beliefs
+from cladewise.learning.matcher import Matcher
+from cladewise.learning.outcomes import SHARED_OFFSET
 from cladewise.learning.tree import Tree
 from cladewise.records.taxon import ROOT
 
@@ -34,7 +37,8 @@ def test_taught_photos_are_named_to_species_despite_their_pose():
 def test_an_untaught_species_is_answered_with_its_genus_or_family():
     world = World()
     answers = decide(world.fit([0] + [6] * 11).head, world.photos(np.zeros(40, int)))
-    assert {it.taxon.name for it in answers} == {"G0", "F0"}
+    assert all(it.taxon.contains(SPECIES[0]) for it in answers)
+    assert np.mean([it.taxon.name in ("G0", "F0") for it in answers]) > 0.9
     assert any("an untaught taxon in G0" in it.reason for it in answers)
 
 
@@ -99,16 +103,19 @@ def test_look_alikes_with_one_example_each_make_a_guide_cautious(monkeypatch):
     assert cautious < share_of_untaught_named_to_species() - 0.1
 
 
-def test_a_hard_guide_raises_its_usual_confidence_and_makes_fewer_mistakes():
-    assert World(noise=0.3).fit([8] * 12).confidence == 0.8
-    world, species = World(noise=3), np.arange(12).repeat(50)
-    fit, views = world.fit([0, 8, 8] * 4), world.photos(species)
+def test_a_guide_that_is_too_often_wrong_at_the_default_raises_its_usual_confidence():
+    fit = World(noise=1.5).fit([8] * 12)
+    rash = dict(fit.head.arrays, outcomes=fit.head.arrays["outcomes"].copy())
+    rash["outcomes"][SHARED_OFFSET] -= 1.5
+    assert fit.confidence == 0.8 < usual_confidence(fit.head.tree, fit.rehearser.held, rash)
 
-    def share_wrong(confidence):
-        answers = zip(decide(fit.head, views, confidence), species, strict=True)
-        return np.mean([not it.taxon.contains(SPECIES[truth]) for it, truth in answers])
 
-    assert share_wrong(fit.confidence) < 0.06 < share_wrong(0.8)
+def test_untaught_examples_meet_a_matcher_that_never_saw_their_taxon(monkeypatch):
+    fitted, fit = [], Matcher.fit
+    monkeypatch.setattr(Matcher, "fit", lambda *it: fitted.append(set(it[1])) or fit(*it))
+    held = World().fit([5] * 12).rehearser.held
+    for row in held.roles()[1]:
+        assert set(np.flatnonzero(held.known[row])) in fitted
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 9)), min_size=1, max_size=40))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
@@ -63,7 +64,7 @@ def taxa_only(only: Names, taxonomy: Taxonomy) -> list[Taxon]:
         elif os.path.isfile(item) or Path(item).suffix.lower() in TABLE_SUFFIXES:  # noqa: PTH113
             taxa += _known_in(Path(item), taxonomy)
         else:
-            parts = [str(item)] if taxonomy.matches(str(item)) else str(item).split(",")
+            parts = re.split(r",(?! *\d{4})", str(item))  # Not the comma before an author's year.
             try:
                 taxa += [taxonomy.resolve(part.strip()) for part in parts if part.strip()]
             except CladewiseError as error:

@@ -10,7 +10,14 @@ from cladewise.learning.arrays import Floats, Ints, softmax
 from cladewise.learning.blend import Matches, fit_blend
 from cladewise.learning.defaults import Defaults
 from cladewise.learning.folds import HeldOut
-from cladewise.learning.outcomes import SHARED_OFFSET, UNTAUGHT_SHARE, Clues, Outcomes, fit_outcomes
+from cladewise.learning.outcomes import (
+    SHARED_OFFSET,
+    SPREAD,
+    UNTAUGHT_SHARE,
+    Clues,
+    Outcomes,
+    fit_outcomes,
+)
 from cladewise.learning.tree import Tree
 
 # With fewer held-out examples than this, the defaults are the better guess.
@@ -19,6 +26,8 @@ LEAST_TESTABLE = 10
 _MOST_FALSE_BELIEF = 0.35
 # A plain cosine between photos of one species, for guides in which none can be held out.
 _USUAL_LIKENESS = 0.7
+# A prior this much looser must save this share of the loss, and this much more, to be used.
+_LOOSER, _LEAST_GAIN, _CHANCE_GAIN = 4, 0.1, 2.0
 
 
 @dataclass(frozen=True)
@@ -108,12 +117,28 @@ def _validation(held: HeldOut, matches: Matches, blend: Floats) -> Validation:
 
 
 def _fitted_outcomes(tree: Tree, held: HeldOut, clues: Clues, prior: Floats) -> Floats:
+    """Close to the defaults, unless straying further does clearly better on taxa that it was not
+    fitted to, as it does for photos unlike any that the defaults have met."""
     outcomes, total = Outcomes(tree), balance(held.labels[held.testable]).sum()
-    trials = [
-        outcomes.trials(clues.of(rows), held.known[rows], held.labels[rows], total * weights)
-        for rows, weights in weighed_roles(held)
+    rows, weights = map(np.concatenate, zip(*weighed_roles(held), strict=True))
+    thirds = np.unique(held.labels[rows], return_inverse=True)[1] % 3
+    parts = [
+        outcomes.trials(
+            clues.of(at), held.known[at], held.labels[at], total * weights[thirds == it]
+        )
+        for it in np.unique(thirds)
+        for at in [rows[thirds == it]]
     ]
-    return fit_outcomes(trials, prior)
+
+    def loss_elsewhere(spread: Floats) -> float:
+        return sum(
+            part.loss(fit_outcomes([it for it in parts if it is not part], prior, spread))[0]
+            for part in parts
+        )
+
+    loose = _LOOSER * SPREAD
+    strays = loss_elsewhere(loose) < (1 - _LEAST_GAIN) * loss_elsewhere(SPREAD) - _CHANCE_GAIN
+    return fit_outcomes(parts, prior, loose if strays else SPREAD)
 
 
 def _made_cautious(tree: Tree, held: HeldOut, clues: Clues, prior: Floats) -> Floats:

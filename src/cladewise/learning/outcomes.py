@@ -68,6 +68,10 @@ class Trials:
     targets: Ints
     weights: Floats
 
+    def loss(self, parameters: Floats) -> tuple[float, Floats]:
+        """The cross-entropy, and its gradient with respect to the logits."""
+        return cross_entropy(self.evidence.logits(parameters), self.targets, self.weights)
+
 
 class Outcomes:
     def __init__(self, tree: Tree) -> None:
@@ -107,7 +111,7 @@ def fit_outcomes(batches: Sequence[Trials], prior: Floats, spread: Floats = SPRE
         total, gradient = 0.0, np.zeros(len(parameters))
         for batch in batches:
             evidence, taxon_count = batch.evidence, batch.evidence.scores.shape[1]
-            value, errors = cross_entropy(evidence.logits(parameters), batch.targets, batch.weights)
+            value, errors = batch.loss(parameters)
             total += value
             gradient[0] += np.einsum("pt,pt->p", errors[:, :taxon_count], evidence.scores).sum()
             by_fork = np.einsum("pf,tpf->ft", errors[:, taxon_count:], evidence.terms)

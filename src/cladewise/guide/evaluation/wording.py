@@ -52,9 +52,9 @@ def method(identifier: Identifier, sitting: Sitting, n: int, groups: int, prior:
             f"It was tested on {n:,} of those examples, in {groups:,} groups, by five-fold "
             "cross-validation that never split a group. Each fold was matched against the other "
             "folds' examples, with confidence calibrated on those folds alone. Each example was "
-            "also scored with its own taxon hidden, as an untaught photo; these count for "
+            "also scored with its whole taxon left out, as an untaught photo; these count for "
             f"{UNTAUGHT_SHARE:.0%} of the photos. The figures hold for photos like the examples, "
-            "and run slightly low because each fold lacks a fifth of them."
+            "and are slightly cautious because each fold lacks a fifth of them."
         )
     else:
         test = (
