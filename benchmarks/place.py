@@ -7,6 +7,7 @@ import argparse
 import csv
 import datetime
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,7 +42,9 @@ PRIORS = {
 
 def at_record(photo: Photo, record: dict[str, str]) -> Photo:
     place = {it: float(record[it]) for it in ("latitude", "longitude")}
-    date = datetime.date.fromisoformat(record["date"]) if record["date"] else None
+    date = None
+    with suppress(ValueError):  # Four beetles have a date such as 2016-06-94.
+        date = datetime.date.fromisoformat(record["date"])
     return replace(photo, **place, date=date, group=record.get("group"))
 
 

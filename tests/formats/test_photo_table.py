@@ -106,3 +106,17 @@ def test_a_name_list_is_lines_or_a_column(written, text):
 def test_an_empty_name_list_is_refused(written, text):
     with pytest.raises(CladewiseError, match="holds no names"):
         read_names(written(text))
+
+
+def test_a_slip_in_one_date_costs_only_that_date(tmp_path):
+    (table := tmp_path / "t.csv").write_text("path,date\na.jpg,2016-06-09\nb.jpg,2016-06-94\n")
+    listing = read_photo_table(table, named=False, date_order=None)
+    assert [it.photo.date and it.photo.date.day for it in listing.entries] == [9, None]
+    assert "line 3: '2016-06-94' is not a date" in listing.notes[0]
+
+
+@pytest.mark.parametrize("name", ["birds", "insects", "plants", "marine", "beetles", "field"])
+def test_the_evaluation_sets_own_tables_are_read(shared, name):
+    table = shared / "photos" / name / "labels.csv"
+    listing = read_photo_table(table, named=True, date_order=None)
+    assert len(listing.entries) == len(table.read_text("utf-8").splitlines()) - 1

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import SPECIES, VIEWS, WIDTH, World
 
-from cladewise.learning.caution import usual_confidence
+from cladewise.learning.caution import usual_thresholds
 from cladewise.learning.decide import Decider
 from cladewise.learning.fitting import fit_head
 from cladewise.learning.folds import assign_folds
@@ -16,7 +16,9 @@ from cladewise.records.taxon import ROOT
 
 
 def decide(head, views, confidence=0.8, **options):
-    return Decider(head.tree, str, confidence, 1, **options).decide(head.beliefs(views))
+    return Decider(head.tree, str, (confidence, confidence), 1, **options).decide(
+        head.beliefs(views)
+    )
 
 
 @pytest.mark.parametrize("counts", [[1], [5], [1, 1], [2, 1, 40], [1] * 12, [5] * 12, [20] * 4])
@@ -107,7 +109,7 @@ def test_a_guide_that_is_too_often_wrong_at_the_default_raises_its_usual_confide
     fit = World(noise=1.5).fit([8] * 12)
     rash = dict(fit.head.arrays, outcomes=fit.head.arrays["outcomes"].copy())
     rash["outcomes"][SHARED_OFFSET] -= 1.5
-    assert fit.confidence == 0.8 < usual_confidence(fit.head.tree, fit.rehearser.held, rash)
+    assert fit.thresholds == (0.8, 0.8) < usual_thresholds(fit.head.tree, fit.rehearser.held, rash)
 
 
 def test_untaught_examples_meet_a_matcher_that_never_saw_their_taxon(monkeypatch):
@@ -145,7 +147,14 @@ def test_the_answer_is_the_deepest_taxon_that_reaches_the_confidence(
 ):
     tree, taught = Tree([SPECIES[0], SPECIES[1], SPECIES[3]]), np.array([[0.55, 0.3, 0.1]]) + 1e-9
     beliefs = Beliefs(taught, np.zeros((1, len(tree.forks))), np.array([0.05]), np.log(taught))
-    (decision,) = Decider(tree, str, confidence, 5).decide(beliefs)
+    (decision,) = Decider(tree, str, (confidence, confidence), 5).decide(beliefs)
     assert (decision.taxon.name, decision.reason) == (answer, reason)
     assert decision.confidence == pytest.approx(probability)
     assert [it.taxon.name for it in decision.guesses] == ["S00", "S01", "S03"]
+
+
+@pytest.mark.parametrize(("thresholds", "answer"), [((0.5, 0.9), "S00"), ((0.8, 0.9), "F0")])
+def test_a_group_may_need_more_confidence_than_a_taught_taxon(thresholds, answer):
+    tree, taught = Tree([SPECIES[0], SPECIES[1], SPECIES[3]]), np.array([[0.55, 0.3, 0.1]])
+    beliefs = Beliefs(taught, np.zeros((1, len(tree.forks))), np.array([0.05]), np.log(taught))
+    assert Decider(tree, str, thresholds, 1).decide(beliefs)[0].taxon.name == answer

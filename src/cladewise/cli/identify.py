@@ -119,7 +119,6 @@ def identify(
             bound = opened.error_bound(max_error, prior=prior, speed=speed, progress=update)
             confidence = bound.confidence
             say(bound.statement)
-        confidence = about.confidence if confidence is None else confidence
         asked |= {"among": choices, "confidence": confidence}
         if cluster is None:
             answers = opened.identify_each(listing, progress=update, **asked)

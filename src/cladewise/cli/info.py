@@ -7,7 +7,7 @@ import typer
 
 from cladewise.cli import options
 from cladewise.records.errors import CladewiseError
-from cladewise.records.identification import DEFAULT_CONFIDENCE
+from cladewise.records.identification import DEFAULT_CONFIDENCE, Thresholds
 
 if TYPE_CHECKING:
     from cladewise import GuideInfo
@@ -91,9 +91,9 @@ def describe(about: "GuideInfo") -> list[str]:
             "There are too few examples or taxa for cross-validation, so confidence rests on "
             "defaults fitted on other species."
         )
-    if about.confidence > DEFAULT_CONFIDENCE:
+    if (usual := Thresholds(about.confidence, about.group_confidence)) != Thresholds():
         lines.append(
-            f"Its default confidence is {about.confidence}, since {DEFAULT_CONFIDENCE} gave too "
+            f"Its default confidence is {usual}, since {DEFAULT_CONFIDENCE} gave too "
             "many wrong answers on held-out examples."
         )
     return lines

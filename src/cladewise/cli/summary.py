@@ -9,6 +9,7 @@ from time import monotonic
 from cladewise import GuideInfo, Identification
 from cladewise.cli.terminal import say
 from cladewise.records.errors import bulleted
+from cladewise.records.identification import Thresholds
 
 
 class Summary:
@@ -35,17 +36,19 @@ class Summary:
         notes: Sequence[str],
         guide: GuideInfo,
         output: Path | None,
-        confidence: float,
+        confidence: float | None,
         as_json: bool,
     ) -> None:
         seconds, identified = monotonic() - self._started, self._ranks.total()
         total = identified + self._unknown + len(self.failed)
+        usual = (guide.confidence, guide.group_confidence)
+        needed = Thresholds(*usual if confidence is None else (confidence, confidence))
         say(*notes)
         if self.failed:
             say(bulleted("Failed:", self.failed))
         ranks = ", ".join(f"{count:,} to {rank}" for rank, count in self._ranks.most_common())
         say(
-            f"{total:,} photo(s) in {seconds:.1f} s, at a confidence of {confidence:g}: "
+            f"{total:,} photo(s) in {seconds:.1f} s, at a confidence of {needed}: "
             f"{identified:,} identified{f' ({ranks})' if ranks else ''}, "
             f"{self._unknown:,} unknown, {len(self.failed):,} failed."
         )
@@ -62,4 +65,6 @@ class Summary:
             counts = {"photos": total, "identified": identified, "unknown": self._unknown}
             rest = {"failed": len(self.failed), "ranks": self._ranks, "seconds": seconds}
             places = {"with_prior": self._with_prior, "out_of_range": self._out_of_range}
-            print(json.dumps(counts | rest | places | {"confidence": confidence, "notes": notes}))
+            print(
+                json.dumps(counts | rest | places | {"confidence": needed.taught, "notes": notes})
+            )

@@ -3,11 +3,12 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Literal
 
 from cladewise.formats.table import Row
-from cladewise.records.errors import CladewiseError
+from cladewise.records.errors import CladewiseError, bulleted
 
 DateOrder = Literal["dmy", "mdy"]
 LATITUDE_HEADERS = ("lat", "decimal_latitude")
@@ -54,11 +55,28 @@ def parse_place(text: str) -> tuple[float, float]:
 
 
 def dates(
-    rows: Sequence[Row], column: str, order: DateOrder | None = None
-) -> list[datetime.date | None]:
-    """A column's dates. Whether day or month comes first is settled by the whole column."""
-    order = order or evident_order(row[column] for row in rows)
-    return [_date(row, column, order) for row in rows]
+    lines: Mapping[str, int],
+    path: Path,
+    order: DateOrder | None,
+    parse: Callable[[str, DateOrder | None], datetime.date | None] | None = None,
+) -> tuple[dict[str, datetime.date | None], list[str]]:
+    """The date of each text in a column, given with its first line, and a note on any slips.
+
+    Whether day or month comes first is settled by the whole column. A few slips cost only those
+    dates, unless they cast doubt on that order.
+    """
+    order, found, slips = order or evident_order(lines), {}, []
+    for text, line in lines.items():
+        try:
+            found[text] = (parse or parse_date)(text, order)
+        except CladewiseError as error:
+            found[text] = None
+            slips.append(f"{path}, line {line}: {error}")
+            if _YEAR_LAST.match(text):
+                raise CladewiseError(slips[-1]) from None
+    if slips and not any(found.values()):
+        raise CladewiseError(slips[0])
+    return found, [bulleted("Read as no date:", slips)] if slips else []
 
 
 def evident_order(texts: Iterable[str]) -> DateOrder | None:
@@ -117,13 +135,6 @@ def _parse_degrees(text: str, hemispheres: str) -> float:
     text = text.strip().upper()
     value = _to_float(text.strip(f"{hemispheres}° "))
     return -abs(value) if hemispheres[1] in (text[:1], text[-1:]) else value
-
-
-def _date(row: Row, column: str, order: DateOrder | None) -> datetime.date | None:
-    try:
-        return parse_date(row[column], order)
-    except CladewiseError as error:
-        raise CladewiseError(f"{row.place}: {error}") from None
 
 
 def _year(digits: str) -> int:

@@ -12,7 +12,6 @@ from cladewise.formats import cells
 from cladewise.formats.archive import table_within
 from cladewise.formats.name_list import NAME_HEADERS
 from cladewise.formats.table import Row, stream_table
-from cladewise.records.errors import CladewiseError
 from cladewise.taxonomy import names
 
 _COLUMNS = {
@@ -48,6 +47,7 @@ class Occurrences:
     longitudes: "array[float]"
     ordinals: list[int]
     left_out: Counter[str]
+    notes: list[str]
 
 
 def read_occurrences(path: Path, date_order: cells.DateOrder | None = None) -> Occurrences:
@@ -69,9 +69,9 @@ def read_occurrences(path: Path, date_order: cells.DateOrder | None = None) -> O
         longitudes.append(longitude)
         texts.append(_date_text(row))
         first_lines.setdefault(texts[-1], row.line)
-    ordinals = _ordinals(first_lines, date_order or cells.evident_order(first_lines), path)
-    dates = [ordinals[text] for text in texts]
-    return Occurrences(list(numbers), labels, latitudes, longitudes, dates, left_out)
+    days, notes = cells.dates(first_lines, path, date_order, _day_within)
+    ordinals = [day.toordinal() if (day := days[text]) else 0 for text in texts]
+    return Occurrences(list(numbers), labels, latitudes, longitudes, ordinals, left_out, notes)
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -96,17 +96,6 @@ def _date_text(row: Row) -> str:
     if not row["date"] and row["year"] and row["month"].isdecimal() and row["day"]:
         return f"{row['year']}-{row['month']}-{row['day']}"
     return row["date"]
-
-
-def _ordinals(lines: dict[str, int], order: cells.DateOrder | None, path: Path) -> dict[str, int]:
-    ordinals = {}
-    for text, line in lines.items():
-        try:
-            date = _day_within(text, order)
-        except CladewiseError as error:
-            raise CladewiseError(f"{path}, line {line}: {error}") from None
-        ordinals[text] = date.toordinal() if date else 0
-    return ordinals
 
 
 def _day_within(text: str, order: cells.DateOrder | None) -> datetime.date | None:

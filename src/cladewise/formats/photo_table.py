@@ -1,5 +1,6 @@
 """Tables of photos: a path in each row, and perhaps a name, a place, a date and a group."""
 
+from operator import itemgetter
 from pathlib import Path
 
 from cladewise.formats import cells
@@ -29,7 +30,11 @@ def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | N
     required = ("path", "scientific_name") if named else ("path",)
     rows = read_table(path, _COLUMNS, required=required).rows
     entries = []
-    for row, date in zip(rows, cells.dates(rows, "date", date_order), strict=True):
+    first_lines = {row["date"]: row.line for row in reversed(rows)}
+    dates, notes = cells.dates(
+        dict(sorted(first_lines.items(), key=itemgetter(1))), path, date_order
+    )
+    for row in rows:
         latitude, longitude = cells.place(row)
         photo = Photo(
             file=str(locate(row["path"], path.parent) or path.parent / row["path"]),
@@ -37,12 +42,12 @@ def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | N
             site=row["site"] or None,
             latitude=latitude,
             longitude=longitude,
-            date=date,
+            date=dates[row["date"]],
             group=row["group"] or None,
             problem=None if row["path"] else f"line {row.line} of the table has no path",
         )
         entries.append(LabelledPhoto(photo, _name(row), row.place))
-    return Listing(tuple(entries))
+    return Listing(tuple(entries), tuple(notes))
 
 
 def _name(row: Row) -> str:

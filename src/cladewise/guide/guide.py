@@ -236,9 +236,9 @@ class Guide:
         tree, taxonomy = identifier.tree, identifier.taxonomy
         choices = None if among is None else taxa_among(among, taxonomy)
         scope = scope_of(only, tree, taxonomy)
-        confidence = identifier.settings.confidence if confidence is None else confidence
+        thresholds = identifier.settings.thresholds_for(confidence)
         decider = Decider(
-            tree, taxonomy.unique_name, confidence, top, decide == "nearest", choices, scope
+            tree, taxonomy.unique_name, thresholds, top, decide == "nearest", choices, scope
         )
         return identifier.identify(listed, decider, prior, usual, progress)
 
@@ -270,8 +270,8 @@ class Guide:
             fresh = sittings.fresh_photos(listing, table, identifier, self._workshop.cache)
             sitting = sittings.tested(identifier, *fresh, confidence, prior, progress)
             fit = identifier.fit(None, progress)
-        confidence = identifier.settings.confidence if confidence is None else confidence
-        return evaluation_of(identifier, fit, sitting, confidence, prior)
+        thresholds = identifier.settings.thresholds_for(confidence)
+        return evaluation_of(identifier, fit, sitting, thresholds, prior)
 
     def error_bound(
         self,
@@ -317,7 +317,8 @@ class Guide:
             if settings.held_out
             else None,
             format_version=FORMAT_VERSION,
-            confidence=settings.confidence,
+            confidence=settings.thresholds[0],
+            group_confidence=settings.thresholds[1],
             small_subjects=settings.small_subjects,
             unlabelled=len(store.unlabelled()),
             place_records=sightings.count(all_records(examples, store.occurrences())),

@@ -44,6 +44,7 @@ def merged(
             f"{len(set(filter(None, homes))):,} of the {len(taught):,} taught taxa"
             f"{_left_out(records)}."
         )
+        notes += records.notes
         parts += new
     return pooled(parts), notes
 

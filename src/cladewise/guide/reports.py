@@ -21,7 +21,7 @@ class TaughtTaxon:
 class GuideInfo:
     """`held_out` examples were tested by cross-validation, and `held_out_accuracy` of them were
     taken for their own taxon. With none, confidence rests on defaults fitted on other species.
-    `confidence` is what answers must reach, unless another is given.
+    Unless another is given, a taught taxon needs `confidence` and any other `group_confidence`.
 
     `recipe` is how photos are embedded unless the speed is exact; `recipe_reason` says why. With
     `small_subjects`, every photo gets a second, zoomed look.
@@ -40,6 +40,7 @@ class GuideInfo:
     held_out_accuracy: float | None
     format_version: int
     confidence: float
+    group_confidence: float
     small_subjects: bool
     unlabelled: int
     place_records: int

@@ -18,7 +18,7 @@ from cladewise.guide import sightings
 from cladewise.guide.sightings import Sightings
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
-from cladewise.records.identification import DEFAULT_CONFIDENCE
+from cladewise.records.identification import Thresholds
 from cladewise.records.photo import Box, Photo
 from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.tree import Entry
@@ -65,12 +65,16 @@ class Settings:
     recipe_reason: str = ""
     small_subjects: bool = False
     checked_examples: int = 0
-    confidence: float = DEFAULT_CONFIDENCE
+    thresholds: Sequence[float] = Thresholds()
     held_out: int = 0
     held_out_right: int = 0
     place_weight: float | None = None
     place_weights_without_fold: Sequence[float | None] = ()
     revision: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    def thresholds_for(self, confidence: float | None) -> Thresholds:
+        """A given confidence holds for every answer."""
+        return Thresholds(*self.thresholds if confidence is None else (confidence, confidence))
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def learn(
             for it in examples
         ]
         settings = _with_held_out_score(
-            replace(source.settings, confidence=fit.confidence), examples, fit
+            replace(source.settings, thresholds=fit.thresholds), examples, fit
         )
         settings = with_place_weight(settings, examples, lesson.occurrences, fit.rehearser)
         head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(fit.head)}

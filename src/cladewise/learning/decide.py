@@ -11,7 +11,7 @@ from cladewise.learning.head import Beliefs
 from cladewise.learning.nearest import Nearest
 from cladewise.learning.scope import Scope
 from cladewise.learning.tree import Tree
-from cladewise.records.identification import Guess
+from cladewise.records.identification import Guess, Thresholds
 from cladewise.records.taxon import Taxon
 
 
@@ -24,21 +24,24 @@ class Decision:
 
 
 class Decider:
-    """Answers with the deepest node that reaches `confidence` or, with `nearest`, with the taxon of
-    least expected distance. That takes the photo to show a taught taxon, as benchmarks promise,
-    unless it is unlike them all. `among` limits it to a list, which rules out Unknown too."""
+    """Answers with the deepest node that reaches its threshold (the same for all photos, or a pair
+    for each) or, with `nearest`, with the taxon of least expected distance. That takes the photo to
+    show a taught taxon, as benchmarks promise, unless it is unlike them all. `among` limits it to a
+    list, which rules out Unknown too."""
 
     def __init__(
         self,
         tree: Tree,
         name_of: Callable[[Taxon], str],
-        confidence: float | Floats,
+        thresholds: Thresholds | Floats,
         top: int,
         nearest: bool = False,
         among: Sequence[Taxon] | None = None,
         scope: Scope | None = None,
     ) -> None:
-        self._tree, self._confidence, self._scope = tree, confidence, scope or Scope(tree)
+        self._tree, self._scope = tree, scope or Scope(tree)
+        is_untaught = np.isin(np.arange(len(tree.nodes)), tree.taught, invert=True)
+        self._needed = np.reshape(thresholds, (-1, 2))[:, is_untaught.astype(int)]
         self._top = min(top, int(self._scope.is_listed.sum()))
         self._names = [name_of(taxon) for taxon in tree.taxa]
         self.may_abstain = among is None
@@ -60,9 +63,7 @@ class Decider:
             taxa = [self._nearest.candidates[it] for it in chosen]
             nodes = unlimited = self._nearest.anchors[chosen]
         else:
-            merits = np.where(
-                below >= np.reshape(self._confidence, (-1, 1)), 2 * tree.depths + below, -1
-            )
+            merits = np.where(below >= self._needed, 2 * tree.depths + below, -1)
             unlimited = merits.argmax(axis=1)
             nodes = np.where(scope.is_answer, merits, -1).argmax(axis=1)
             taxa = [tree.nodes[it] for it in nodes]

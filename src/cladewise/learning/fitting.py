@@ -7,7 +7,7 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, softmax
 from cladewise.learning.calibration import Validation, calibrate
-from cladewise.learning.caution import usual_confidence
+from cladewise.learning.caution import usual_thresholds
 from cladewise.learning.defaults import Defaults, alikeness_of, shipped_defaults, situation
 from cladewise.learning.folds import HeldOut, Splitter, assign_folds
 from cladewise.learning.forms import find_forms
@@ -17,6 +17,7 @@ from cladewise.learning.regression import is_worthwhile
 from cladewise.learning.rehearsal import Rehearser
 from cladewise.learning.tree import Tree
 from cladewise.learning.variation import Variation
+from cladewise.records.identification import Thresholds
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Fit:
     """`validation` and `rehearser` are None where the confidence rests on the defaults alone."""
 
     head: Head
-    confidence: float
+    thresholds: Thresholds
     validation: Validation | None
     rehearser: Rehearser | None
 
@@ -69,7 +70,7 @@ def fit_head(
         "plain_means": matcher.plain_means,
     }
     rehearser = Rehearser(tree, held, prior, blend) if held and validation else None
-    return Fit(Head(tree, arrays), usual_confidence(tree, held, arrays), validation, rehearser)
+    return Fit(Head(tree, arrays), usual_thresholds(tree, held, arrays), validation, rehearser)
 
 
 def _fit_of(held: HeldOut, blend: Floats) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints
 from cladewise.learning.calibration import calibrate
-from cladewise.learning.caution import usual_confidence
+from cladewise.learning.caution import usual_thresholds
 from cladewise.learning.defaults import Defaults
 from cladewise.learning.folds import HeldOut
 from cladewise.learning.head import Beliefs, Judge
@@ -16,11 +16,11 @@ from cladewise.learning.tree import Tree
 @dataclass(frozen=True)
 class Rehearsal:
     """One row of `beliefs` for each of the `examples`, which number the examples as fitted, and
-    the usual confidence that the other folds gave it."""
+    the usual `thresholds` that the other folds gave it."""
 
     examples: Ints
     beliefs: Beliefs
-    confidences: Floats
+    thresholds: Floats
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ class Rehearser:
             own, rest = (self.held.where((self.held.folds == fold) == it) for it in (True, False))
             arrays, _ = calibrate(self.tree, rest or None, self.prior, self.blend)
             judge, scores = Judge(self.tree, arrays), own.similarities @ arrays["blend"]
-            confidence = usual_confidence(self.tree, rest or None, arrays)
+            usual = usual_thresholds(self.tree, rest or None, arrays)
             for parts, rows in zip((taught, untaught), own.roles(), strict=True):
                 seen = (scores[rows], own.likeness[rows], own.distances[rows])
-                beliefs, confidences = (
+                beliefs, thresholds = (
                     judge.beliefs(*seen, own.known[rows]),
-                    np.full(len(rows), confidence),
+                    np.tile(usual, (len(rows), 1)),
                 )
-                parts.append(Rehearsal(own.examples[rows], beliefs, confidences))
+                parts.append(Rehearsal(own.examples[rows], beliefs, thresholds))
         return _joined(taught), _joined(untaught)
 
 
 def _joined(parts: list[Rehearsal]) -> Rehearsal:
     beliefs = Beliefs.joined([it.beliefs for it in parts])
-    confidences = np.concatenate([it.confidences for it in parts])
-    return Rehearsal(np.concatenate([it.examples for it in parts]), beliefs, confidences)
+    thresholds = np.concatenate([it.thresholds for it in parts])
+    return Rehearsal(np.concatenate([it.examples for it in parts]), beliefs, thresholds)

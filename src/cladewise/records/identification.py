@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cladewise.records.photo import Photo
 from cladewise.records.taxon import Taxon
@@ -11,6 +11,16 @@ from cladewise.records.taxon import Taxon
 DEFAULT_CONFIDENCE = 0.8
 
 Status = Literal["identified", "unknown", "failed"]
+
+
+class Thresholds(NamedTuple):
+    """The confidence that an answer needs: if it is a taught taxon, and if it is any other."""
+
+    taught: float = DEFAULT_CONFIDENCE
+    group: float = DEFAULT_CONFIDENCE
+
+    def __str__(self) -> str:
+        return f"{self.taught:g}" + (f" ({self.group:g} for groups)" * (self.group != self.taught))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,12 @@ import numpy as np
 
 from cladewise.guide.identifier import Identifier
 from cladewise.learning.arrays import Floats
-from cladewise.learning.caution import wrong_up_to
+from cladewise.learning.caution import is_wrong
 from cladewise.learning.decide import Decider
 from cladewise.learning.head import Beliefs
 from cladewise.learning.scope import Scope
 from cladewise.records.example import Example
-from cladewise.records.identification import Guess
+from cladewise.records.identification import Guess, Thresholds
 from cladewise.records.taxon import Taxon
 
 TOP = 5
@@ -56,11 +56,11 @@ class Sitting:
 
 
 class Examiner:
-    def __init__(self, identifier: Identifier, confidence: float | Floats) -> None:
+    def __init__(self, identifier: Identifier, thresholds: Thresholds | Floats) -> None:
         tree, taxonomy = identifier.tree, identifier.taxonomy
         self._tree, self._taught = tree, set(tree.taxa)
         self._scope = Scope(tree, rank_limits=taxonomy.rank_limits)
-        self._decider = Decider(tree, taxonomy.unique_name, confidence, TOP, scope=self._scope)
+        self._decider = Decider(tree, taxonomy.unique_name, thresholds, TOP, scope=self._scope)
 
     def cases(
         self, examples: Sequence[Example], plain: Beliefs, placed: Beliefs, hidden: bool = False
@@ -83,7 +83,7 @@ class Examiner:
         truths = [it.taxon for it in examples]
         homes = np.array([max(tree.number.get(n, 0) for n in it.path()) for it in truths], int)
         beyond = np.array([it not in tree.number for it in truths], bool)
-        risks = wrong_up_to(tree, reached, homes, beyond)
+        risks = (reached * is_wrong(tree, homes, beyond)).max(axis=1)
         rows = zip(targets, self._decider.decide(beliefs), reached, risks, strict=True)
         for target, decision, below, risk in rows:
             named = float(below[tree.number[target]]) if target else 0

@@ -76,6 +76,7 @@ class Evaluation:
     verdict: str
     method: str
     confidence: float
+    group_confidence: float
     n: int
     groups: int
     figures: Mapping[str, Estimate]

@@ -13,12 +13,13 @@ from cladewise.guide.numbering import group_of
 from cladewise.guide.places import Prior
 from cladewise.learning.fitting import Fit
 from cladewise.records.errors import CladewiseError
+from cladewise.records.identification import Thresholds
 
 _USUAL_MAX_ERROR = 0.05
 
 
 def evaluation_of(
-    identifier: Identifier, fit: Fit, sitting: Sitting, confidence: float, prior: Prior
+    identifier: Identifier, fit: Fit, sitting: Sitting, thresholds: Thresholds, prior: Prior
 ) -> Evaluation:
     photos = {it.example.id: it.example for it in sitting.cases}.values()
     n, groups = len(photos), len(set(map(group_of, photos)))
@@ -37,9 +38,10 @@ def evaluation_of(
         notes.append("No photo has a place, so the figures with and without place are the same.")
     return Evaluation(
         guide=identifier.store.path.name,
-        verdict=wording.verdict(figures, confidence, groups, LEAST_GROUPS),
+        verdict=wording.verdict(figures, thresholds, groups, LEAST_GROUPS),
         method=wording.method(identifier, sitting, n, groups, prior),
-        confidence=confidence,
+        confidence=thresholds.taught,
+        group_confidence=thresholds.group,
         n=n,
         groups=groups,
         figures=figures,

@@ -24,11 +24,12 @@ def rehearsed(identifier: Identifier, fit: Fit, confidence: float | None, prior:
     """No cases if the guide cannot be cross-validated. Without a `confidence`, each fold gets the
     one that a guide of the other folds would use."""
     examples = identifier.store.examples()
+    given = identifier.settings.thresholds_for(confidence)
     cases: list[Case] = []
     for hidden, rehearsal in enumerate(fit.rehearser.rehearse() if fit.rehearser else ()):
         placed = held_out_with_place(rehearsal, examples, identifier.store, prior)
         played = [examples[it] for it in rehearsal.examples]
-        examiner = Examiner(identifier, rehearsal.confidences if confidence is None else confidence)
+        examiner = Examiner(identifier, rehearsal.thresholds if confidence is None else given)
         cases += examiner.cases(played, rehearsal.beliefs, placed, bool(hidden))
     return Sitting(cases, is_rehearsed=True)
 
@@ -41,8 +42,8 @@ def tested(
     prior: Prior,
     progress: Progress | None,
 ) -> Sitting:
-    confidence = identifier.settings.confidence if confidence is None else confidence
-    examiner, remaining = Examiner(identifier, confidence), iter(photos)
+    thresholds = identifier.settings.thresholds_for(confidence)
+    examiner, remaining = Examiner(identifier, thresholds), iter(photos)
     cases, failed = [], []
     for batch in identifier.batches([it.photo for it in photos], Taken(), progress):
         named = [replace(next(remaining), photo=photo) for photo in batch.photos]

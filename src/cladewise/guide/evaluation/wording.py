@@ -8,6 +8,7 @@ from cladewise.guide.identifier import Identifier
 from cladewise.guide.places import Prior
 from cladewise.learning.outcomes import UNTAUGHT_SHARE
 from cladewise.metrics.intervals import Estimate
+from cladewise.records.identification import Thresholds
 
 TOO_FEW = "too few photos to tell"
 TITLES = {
@@ -31,7 +32,9 @@ def shown(figure: Estimate | None) -> str:
     return f"{figure.value:.1%} ({100 * figure.low:.1f} to {100 * figure.high:.1f})"
 
 
-def verdict(figures: Mapping[str, Estimate], confidence: float, groups: int, least: int) -> str:
+def verdict(
+    figures: Mapping[str, Estimate], thresholds: Thresholds, groups: int, least: int
+) -> str:
     if (wrong := figures.get("wrong_rate")) is None:
         return (
             f"There are {TOO_FEW}: {groups:,} independent photo(s) or groups could be tested, and "
@@ -40,7 +43,7 @@ def verdict(figures: Mapping[str, Estimate], confidence: float, groups: int, lea
     exact = figures.get("exact_rate")
     named = f" and {exact.value:.0%} of taught photos are named exactly" if exact else ""
     return (
-        f"At a confidence of {confidence:g}, {wrong.value:.1%} of answers are wrong (up to "
+        f"At a confidence of {thresholds}, {wrong.value:.1%} of answers are wrong (up to "
         f"{wrong.high:.1%}){named}."
     )
 
