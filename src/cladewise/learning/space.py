@@ -20,6 +20,7 @@ _RIDGES = (8, 8, 1, 1, 1, 4)
 # Directions that many taxa share are damped too, which sets look-alikes further apart.
 _DAMPING = (0.4, 0.4, 0.1, 0.1, 0.1, 0.2)
 _TAXA_FOR_FULL_DAMPING = 60
+_LEAST_STAND_IN = 0.1
 SIGNAL_SHARE = 0.4
 _USUAL_EXAMPLES = 5
 _VIEWS_AT_ONCE = 3
@@ -62,6 +63,8 @@ def fit_space(
     prototypes = np.empty((taxon_count, view_count, width), np.float32)
     ridge = RIDGE * min(1, (width / max(1, len(labels) - present)) ** 0.5)
     damping = min(1, present / _TAXA_FOR_FULL_DAMPING) * min(1, len(labels) / present - 1)
+    # Even a few real departures from a mean tell more than any that stand in for them.
+    stand_in = max(_LEAST_STAND_IN, 2 / (2 + len(labels) - present))
 
     def fit_view(view: int) -> None:
         vectors = unit(views[:, view])
@@ -72,7 +75,9 @@ def fit_space(
         kind, means = view % len(_RIDGES), means - centres[view]
         scatter = _scatter(vectors) + damping * _DAMPING[kind] * _scatter(means[counts > 0])
         if departures is not None and view < departures.shape[1]:
-            scatter += width * _RIDGES[kind] * departures[:, view].T @ departures[:, view]
+            scatter += (
+                stand_in * width * _RIDGES[kind] * departures[:, view].T @ departures[:, view]
+            )
         scatter[np.diag_indices(width)] += ridge * _RIDGES[kind]
         whiteners[view] = lapack.strtri(lapack.spotrf(scatter)[0])[0]
         prototypes[:, view] = unit(means @ whiteners[view])
