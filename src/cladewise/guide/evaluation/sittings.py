@@ -57,6 +57,11 @@ def tested(
     more = [bulleted("Could not be used:", failed)] if failed else []
     if untaught := sorted({it.example.taxon.name for it in cases if it.target is None}):
         more.append(f"Not taught, so best left unnamed: {', '.join(untaught)}.")
+    elif cases:
+        more.append(
+            "Every photo shows a taught taxon, where the confidence expects a fifth not to. So it "
+            "runs cautious here, and a survey that meets untaught taxa will have more errors."
+        )
     return Sitting(cases, is_rehearsed=False, notes=(*notes, *more))
 
 
