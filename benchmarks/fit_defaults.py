@@ -91,7 +91,8 @@ def _episode(photos: PhotoSet, size: int, shots: int, rng: np.random.Generator) 
         examples = np.searchsorted(photos.labels, species) + rng.integers(SINGLE_CHOICES, size=size)
         taught = np.setdiff1d(np.flatnonzero(np.isin(photos.labels, species)), examples)
     if shots == 1 and size > 1:
-        variation = variation_of(photos.views[examples], views_of_copies(photos.files[examples]))
+        copies = views_of_copies(photos.files[examples])
+        variation = variation_of(photos.views[examples], np.arange(size), copies)
     taught = rng.permutation(taught)[:QUERIES_OF_EACH_KIND]
     untaught = rng.permutation(np.flatnonzero(~np.isin(photos.labels, species)))
     labels, taught_labels = (

@@ -21,7 +21,7 @@ def test_copies_that_share_the_real_variation_help_single_examples():
     examples, species = world.photos(ALL), ALL.repeat(20)
     copies = examples[:, None] + np.tensordot(world.rng.normal(size=(12, 3, 2)), world.poses, 1)
     queries, given = world.photos(species), (Tree(SPECIES), examples, ALL, ALL)
-    helped = fit_head(*given, variation=variation_of(examples, copies))
+    helped = fit_head(*given, variation=variation_of(examples, ALL, copies))
     assert accuracy(helped, queries, species) > accuracy(fit_head(*given), queries, species) + 0.15
 
 
@@ -29,7 +29,7 @@ def test_a_class_token_that_framing_hardly_moves_is_left_alone():
     world = World()
     examples = world.photos(ALL)
     copies = examples[:, None] + 0.05 * world.rng.normal(size=(12, 3, VIEWS, WIDTH))
-    variation = variation_of(examples, copies)
+    variation = variation_of(examples, ALL, copies)
     assert variation.patch_share == 0
     assert not variation.departures.any()
 

@@ -37,7 +37,7 @@ def fit_examples(
     variation = None
     if is_mostly_single(labels) and len(singles) > 1 and alikeness_of(views, labels):
         copies = source.of_copies([examples[it] for it in singles], recipe)
-        variation = variation_of(views[singles], copies)
+        variation = variation_of(views, singles, copies)
     pool = source.get(unlabelled, recipe, "unlabelled photos")[1] if unlabelled else views[:0]
     return fit_head(
         Tree(taxa),

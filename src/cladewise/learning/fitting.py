@@ -50,7 +50,9 @@ def fit_head(
     # Views beyond the photo's own (context crops, the regression) have to earn their weight.
     blend = np.pad(blend, (0, views.shape[1] + regress - len(blend)))
     aids = Aids(blend, variation.departures if variation else None, unlabelled)
-    splitter = Splitter(views, labels, assign_folds(labels, groups), taxon_count, regress)
+    splitter = Splitter(
+        views, labels, assign_folds(labels, groups), taxon_count, regress, variation
+    )
     held = splitter.as_taught(aids)
     if held and len(find_forms(views, labels, taxon_count, blend)[1]):
         # Pose or wrong names can pass for forms, so they have to help the held-out examples.

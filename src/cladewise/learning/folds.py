@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cladewise.learning.arrays import Bools, Floats, Ints
 from cladewise.learning.matcher import Aids, Matcher, plain_likeness
+from cladewise.learning.variation import Variation
 
 FOLDS = 5
 # More held-out photos than this change the few fitted numbers very little.
@@ -80,6 +81,7 @@ class Splitter:
     folds: Ints
     taxon_count: int
     regress: bool
+    variation: Variation | None
 
     def as_taught(self, aids: Aids) -> HeldOut | None:
         """Each fold against the others. None if no taxon has two groups."""
@@ -106,6 +108,9 @@ class Splitter:
             held = np.random.default_rng(0).permutation(np.flatnonzero(chosen))[: min(room, most)]
             if not (len(held) and kept.any()):
                 continue
+            if it := self.variation:
+                # A space that has met a photo's copies puts it nearer than any new photo.
+                aids = replace(aids, departures=it.departures[kept[it.sources]])
             matcher = Matcher.fit(views[kept], labels[kept], count, self.regress, aids)
             directions, distances = matcher.space.place(views[held])
             known = np.tile(np.bincount(labels[kept], minlength=count) > 0, (len(held), 1))

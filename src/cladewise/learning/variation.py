@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, unit
+from cladewise.learning.arrays import Floats, Ints, unit
 from cladewise.learning.defaults import alikeness, mean_cosine
 from cladewise.learning.space import PLAIN_VIEW
 
@@ -19,20 +19,21 @@ _MOST_SHARE_BETWEEN = 0.3
 
 @dataclass(frozen=True)
 class Variation:
-    """`departures` (rows, views, width) stand in for departures from a taxon's mean.
-    `patch_share` is the weight of the blend for alike taxa."""
+    """`departures` (rows, views, width) stand in for departures from a taxon's mean, and
+    `sources` number the examples that they come from. `patch_share` is the weight of the blend for alike taxa."""
 
     departures: Floats
+    sources: Ints
     patch_share: float
 
 
-def variation_of(originals: Floats, copies: Floats) -> Variation:
-    """From examples of different taxa (examples, views, width), and their turned, close and distant
-    copies (examples, 3, views, width).
+def variation_of(views: Floats, rows: Ints, copies: Floats) -> Variation:
+    """From the `rows` of the examples' views, which are of different taxa, and their turned, close
+    and distant copies (rows, 3, views, width).
 
     Where framing hardly sways the class token, it knows the taxa, and is best left alone.
     """
-    originals, copies = unit(originals[:, : copies.shape[2]]), unit(copies)
+    originals, copies = unit(views[rows, : copies.shape[2]]), unit(copies)
     between = mean_cosine(originals[:, PLAIN_VIEW])
     kept = np.einsum("ed,ecd->c", originals[:, PLAIN_VIEW], copies[:, :, PLAIN_VIEW])
     turned, _, distant = (1 - kept / len(copies)) / max(1 - between, 1e-6)
@@ -45,6 +46,7 @@ def variation_of(originals: Floats, copies: Floats) -> Variation:
     parts = ((within, strength - share), (originals - originals.mean(axis=0), share))
     return Variation(
         np.concatenate([_scaled(it.reshape(-1, *originals.shape[1:]), to) for it, to in parts]),
+        np.r_[rows.repeat(copies.shape[1]), rows],
         float(swayed * (alikeness(between) + posed) / 2),
     )
 
