@@ -1,6 +1,6 @@
 """Whole-command speed and accuracy, side by side with the plain pipelines.
 
-python benchmarks/speed.py [--encoders base,small] [--peer-photos 60] [--also-avx2]
+python benchmarks/speed.py [--encoders base,small] [--sets birds] [--peer-photos 60] [--also-avx2]
 
 Every run is a new process with a cold cache of views and a warm one of models. The peers are too
 slow for every photo in reasonable time, so they get `--peer-photos` from each set (0 for all).
@@ -189,7 +189,7 @@ def compare(
     }
     counts = {task.name: len(task.files) for task in tasks}
     sets = [task.name for task in tasks if task.photos]
-    groups = {name: [name] for name in sets} | {"all five": sets}
+    groups = {name: [name] for name in sets} | {"together": sets}
     groups |= {task.name: [task.name] for task in tasks if not task.photos}
     rates = {
         column: {
@@ -200,7 +200,7 @@ def compare(
         for column, names in groups.items()
     }
     for name, column in rates.items():
-        if name not in (*sets, "all five"):
+        if name not in (*sets, "together"):
             steady = results[name]["auto"]["seconds"] - start_ups["auto"]
             column["Default, less its start-up"] = (counts[name] - 1) / steady
         column["Default ÷ PyTorch"] = column[pipelines["auto"]] / column[pipelines["torch"]]
@@ -224,7 +224,7 @@ def compare(
         label: {
             "Start to first answer, s": start_ups[key],
             "Peak memory, GB": max(results[it][key]["peak"] for it in results),
-            "Float32 work done ÷ matrix limit": rates["all five"][label]
+            "Float32 work done ÷ matrix limit": rates["together"][label]
             * operations_per_photo(bench.encoder)
             / limit,
         }
@@ -236,6 +236,7 @@ def compare(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoders", default="base,small")
+    parser.add_argument("--sets", default=",".join(FIVE_SETS))
     parser.add_argument("--peer-photos", type=int, default=60)
     parser.add_argument("--also-avx2", action="store_true", help="repeat the first with AVX2 only")
     given = parser.parse_args()
@@ -247,14 +248,14 @@ def main() -> None:
         for number, size in enumerate(given.encoders.split(",")):
             (folder := Path(scratch) / size).mkdir()
             bench = Bench(f"facebook/dinov2-{size}", folder, given.peer_photos)
-            tasks = [bench.teach(name) for name in FIVE_SETS]
+            tasks = [bench.teach(name) for name in given.sets.split(",")]
             few = tasks[0].files[:LARGE_PHOTOS]
             tasks.append(Task(f"{len(few)} small", tasks[0].guide, few))
             tasks.append(Task("the same at 12 MP", tasks[0].guide, large_jpegs(few, Path(scratch))))
             compare(bench, tasks, pipelines, False, limit)
             if given.also_avx2 and number == 0:
                 compare(
-                    bench, tasks[:5], {it: pipelines[it] for it in ("torch", "auto")}, True, limit
+                    bench, tasks[:-2], {it: pipelines[it] for it in ("torch", "auto")}, True, limit
                 )
 
 

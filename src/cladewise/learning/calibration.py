@@ -28,6 +28,8 @@ _MOST_FALSE_BELIEF = 0.35
 _USUAL_LIKENESS = 0.7
 # A prior this much looser must save this share of the loss, and this much more, to be used.
 _LOOSER, _LEAST_GAIN, _CHANCE_GAIN = 4, 0.1, 2.0
+# Comparing takes six more fits, and a guide larger than this outweighs either prior.
+_MOST_CELLS_TO_COMPARE = 500_000
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,9 @@ def _fitted_outcomes(tree: Tree, held: HeldOut, clues: Clues, prior: Floats) -> 
         )
 
     loose = _LOOSER * SPREAD
-    strays = loss_elsewhere(loose) < (1 - _LEAST_GAIN) * loss_elsewhere(SPREAD) - _CHANCE_GAIN
+    strays = len(rows) * len(tree.nodes) <= _MOST_CELLS_TO_COMPARE and (
+        loss_elsewhere(loose) < (1 - _LEAST_GAIN) * loss_elsewhere(SPREAD) - _CHANCE_GAIN
+    )
     return fit_outcomes(parts, prior, loose if strays else SPREAD)
 
 
