@@ -9,8 +9,10 @@ but the encoder.
 import argparse
 import csv
 import datetime
+import sqlite3
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +106,15 @@ def memory(folder: Path) -> Measured:
         "Base: first teach, building its graphs",
         cladewise("teach", table, "--guide", guide, "--encoder", BASE, cache=cache),
     )
-    files = [*birds.files, *load("insects", 30).files]
+    yield from memory_of_identify(guide, cache, folder)
+
+
+def memory_of_identify(guide: Path, cache: Path, folder: Path) -> Measured:
+    """With the `fastest` recipe whatever the guide chose, so that 5,000 photos take minutes."""
+    with closing(sqlite3.connect(guide)) as database, database:
+        database.execute("UPDATE settings SET value = '\"fastest\"' WHERE name = 'recipe'")
+    files = [*load("birds", 30).files, *load("insects", 30).files]
+    cladewise("identify", files[0], "--guide", guide, cache=cache)  # Builds the graph.
     for count in (500, 5000):
         forget_views(cache)
         table = write_table(folder / "many.csv", ((file, "") for file in files[:count]))

@@ -20,7 +20,8 @@ _MOST_SHARE_BETWEEN = 0.3
 @dataclass(frozen=True)
 class Variation:
     """`departures` (rows, views, width) stand in for departures from a taxon's mean, and
-    `sources` number the examples that they come from. `patch_share` is the weight of the blend for alike taxa."""
+    `sources` number the examples that they come from. `patch_share` is the weight of the blend for
+    alike taxa."""
 
     departures: Floats
     sources: Ints
