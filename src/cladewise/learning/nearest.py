@@ -20,13 +20,7 @@ class Nearest:
     def __init__(self, tree: Tree, candidates: Sequence[Taxon]) -> None:
         self._tree, self.candidates = tree, candidates
         self._steps = np.array([tree_distance(node, node.parent) for node in tree.nodes])
-        # A candidate that is not on the tree hangs from its deepest ancestor that is.
-        self.anchors: Ints = np.array(
-            [
-                max((tree.number.get(it, 0) for it in taxon.path()), default=0)
-                for taxon in candidates
-            ]
-        )
+        self.anchors: Ints = np.array([tree.home_of(taxon) for taxon in candidates])
         anchors = (tree.nodes[it] for it in self.anchors)
         self._beyond = np.array(list(map(tree_distance, candidates, anchors)))
 

@@ -37,6 +37,10 @@ class Tree:
         self.fork_starts: Ints = np.searchsorted(self.taught, self.forks)
         self.fork_stops: Ints = np.searchsorted(self.taught, self.ends[self.forks])
 
+    def home_of(self, taxon: Taxon) -> int:
+        """The taxon's node or, if it is not on the tree, that of its deepest ancestor that is."""
+        return max((self.number.get(it, 0) for it in taxon.path()), default=0)
+
     def sum_up(self, own: Floats) -> Floats:
         """For values on nodes (photos, nodes), each node's own plus all below it."""
         return range_sums(own, np.arange(len(self.nodes)), self.ends)

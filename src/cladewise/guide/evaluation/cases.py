@@ -79,9 +79,8 @@ class Examiner:
     ) -> Iterator[Outcome]:
         tree = self._tree
         reached = tree.sum_up(beliefs.on_nodes(tree)) * self._scope.is_answer
-        # A truth that is not on the tree hangs from its deepest ancestor that is.
         truths = [it.taxon for it in examples]
-        homes = np.array([max(tree.number.get(n, 0) for n in it.path()) for it in truths], int)
+        homes = np.array([tree.home_of(it) for it in truths], int)
         beyond = np.array([it not in tree.number for it in truths], bool)
         risks = (reached * is_wrong(tree, homes, beyond)).max(axis=1)
         rows = zip(targets, self._decider.decide(beliefs), reached, risks, strict=True)
