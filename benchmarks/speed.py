@@ -5,6 +5,7 @@ python benchmarks/speed.py [--encoders base,small] [--sets birds] [--peer-photos
 Every run is a new process with a cold cache of views and a warm one of models. The peers are too
 slow for every photo in reasonable time, so they get `--peer-photos` from each set (0 for all).
 Their time for the whole set is their start-up plus their time for each further photo.
+`--skip-exact` halves the time, and leaves out the accuracy that the default is compared with.
 """
 
 import argparse
@@ -61,7 +62,7 @@ class Bench:
         self.encoder, self.folder, self.peer_photos = encoder, folder, peer_photos
         self.cache = folder / "cache"
 
-    def teach(self, name: str) -> Task:
+    def teach(self, name: str, with_twin: bool) -> Task:
         photos, rng = load(name), np.random.default_rng(0)
         species = np.sort(rng.permutation(len(photos.taxa))[round(len(photos.taxa) / 5) :])
         examples, taught = photos.draw(species, 5, rng)
@@ -74,7 +75,8 @@ class Bench:
         )
         options = ("teach", table, "--taxonomy", photos.taxonomy_file, "--encoder", self.encoder)
         run = cladewise(*options, "--guide", guide, cache=self.cache)
-        cladewise(*options, "--guide", exact_twin(guide), "--speed", "exact", cache=self.cache)
+        if with_twin:
+            cladewise(*options, "--guide", exact_twin(guide), "--speed", "exact", cache=self.cache)
         about = Guide.open(guide).info()
         print(
             f"{name}: taught in {run.seconds:.0f} s; {about.recipe}: {about.recipe_reason}",
@@ -239,16 +241,18 @@ def main() -> None:
     parser.add_argument("--sets", default=",".join(FIVE_SETS))
     parser.add_argument("--peer-photos", type=int, default=60)
     parser.add_argument("--also-avx2", action="store_true", help="repeat the first with AVX2 only")
+    parser.add_argument("--skip-exact", action="store_true")
     given = parser.parse_args()
     limit = matrix_limit()
     print(f"{processor()}, {core_count()} cores, {limit / 1e9:.0f} float32 GFLOP/s")
     pipelines = {"torch": "Plain PyTorch", "onnxruntime": "Plain ONNX Runtime"}
-    pipelines |= {"exact": "`--speed exact`", "auto": "Default"}
+    pipelines |= {} if given.skip_exact else {"exact": "`--speed exact`"}
+    pipelines |= {"auto": "Default"}
     with tempfile.TemporaryDirectory() as scratch:
         for number, size in enumerate(given.encoders.split(",")):
             (folder := Path(scratch) / size).mkdir()
             bench = Bench(f"facebook/dinov2-{size}", folder, given.peer_photos)
-            tasks = [bench.teach(name) for name in given.sets.split(",")]
+            tasks = [bench.teach(name, not given.skip_exact) for name in given.sets.split(",")]
             few = tasks[0].files[:LARGE_PHOTOS]
             tasks.append(Task(f"{len(few)} small", tasks[0].guide, few))
             tasks.append(Task("the same at 12 MP", tasks[0].guide, large_jpegs(few, Path(scratch))))

@@ -122,6 +122,19 @@ def test_small_photos_meet_shrunken_examples_once(guide, tmp_path, monkeypatch):
     assert sides == [20]
 
 
+def test_a_very_small_example_makes_teach_study_the_shrunken_ones(guide, tmp_path, monkeypatch):
+    (tmp_path / "more/Beta caerulea").mkdir(parents=True)
+    for seed, file in enumerate(("more/Beta caerulea/small.png", "query.png"), 200):
+        picture("Beta caerulea", seed, (20, 20)).save(tmp_path / file)
+    guide.teach(tmp_path / "more")
+    monkeypatch.setenv("CLADEWISE_CACHE", str(tmp_path / "another computer"))
+    tasks = set()
+    answers = Guide.open(guide.path).identify(
+        tmp_path / "query.png", progress=lambda title, *_: tasks.add(title)
+    )
+    assert (guesses(answers), tasks) == (["Beta caerulea"], {"Identifying"})
+
+
 def test_a_black_frame_is_unknown(guide, tmp_path):
     Image.new("RGB", (200, 100)).save(tmp_path / "black.jpg")
     (answer,) = guide.identify(tmp_path / "black.jpg")

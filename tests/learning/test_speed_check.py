@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cladewise import Example, Photo
-from cladewise.encoders.recipe import FAST, FASTEST, FULL, INT8
+from cladewise.encoders.recipe import BRISK, FAST, FASTEST, FULL, INT8
 from cladewise.encoders.seen import Seen, Subject
 from cladewise.guide import speed_check
 from cladewise.records.taxon import ROOT
@@ -30,12 +30,19 @@ def looks(width=64, int8_noise=0.0, small=0):
 
 
 @pytest.mark.parametrize(
-    ("fast_loss", "fastest_loss", "chosen"),
-    [(0.002, 0.004, FASTEST), (0.008, 0.008, FAST), (0.02, 0, None)],
+    ("brisk_loss", "fast_loss", "fastest_loss", "chosen"),
+    [
+        (0, 0.002, 0.004, FASTEST),
+        (0, 0.008, 0.008, FAST),
+        (0, 0.02, 0, BRISK),
+        (0.02, 0.02, 0, None),
+    ],
 )
-def test_a_smaller_input_is_kept_only_if_it_is_harmless(fast_loss, fastest_loss, chosen):
+def test_a_smaller_input_is_kept_only_if_it_is_harmless(
+    brisk_loss, fast_loss, fastest_loss, chosen
+):
     def validate(recipe):
-        loss = {FULL: 0, FAST: fast_loss, FASTEST: fastest_loss}[recipe]
+        loss = {FULL: 0, BRISK: brisk_loss, FAST: fast_loss, FASTEST: fastest_loss}[recipe]
         return SimpleNamespace(examples=np.arange(99), own_probabilities=np.full(99, 0.9 - loss))
 
     assert speed_check.smaller_input(validate)[0] == chosen

@@ -28,6 +28,7 @@ class Recipe:
 
 FULL = Recipe("full", 224, int8=False)
 INT8 = Recipe("int8", 224, int8=True)
+BRISK = Recipe("brisk", 196, int8=True)
 FAST = Recipe("fast", 168, int8=True)
 FASTEST = Recipe("fastest", 140, int8=True)
-RECIPES = {recipe.name: recipe for recipe in (FULL, INT8, FAST, FASTEST)}
+RECIPES = {recipe.name: recipe for recipe in (FULL, INT8, BRISK, FAST, FASTEST)}

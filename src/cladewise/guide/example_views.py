@@ -76,10 +76,13 @@ class ExampleViews:
     def shrunken(
         self, examples: Sequence[Example], recipe: Recipe, side: int
     ) -> NDArray[np.float16]:
-        """The views of stored examples as if none had more than `side` pixels a side."""
-        title = f"Studying examples at {side} pixels"
-        views = self._from_pixels(examples, self._encoder(recipe), title, side)
-        return self._stacked(examples, views, self._crop_count)
+        """The views of usable examples as if none had more than `side` pixels a side."""
+        encoder = self._encoder(recipe)
+        name = f"{encoder.fingerprint}/{side}px"
+        made, stored = self.new_views.setdefault(name, {}), self._store.views(name)
+        missing = [it for it in examples if it.id not in stored and it.id not in made]
+        made |= self._from_pixels(missing, encoder, f"Studying examples at {side} pixels", side)
+        return self._stacked(examples, stored | made, self._crop_count)
 
     def of_copies(self, examples: Sequence[Example], recipe: Recipe) -> NDArray[np.float16]:
         """The views of altered copies of usable examples: (examples, copies, views, width)."""

@@ -14,6 +14,7 @@ from cladewise.encoders.seen import Seen
 from cladewise.guide import heads
 from cladewise.guide.example_views import ExampleViews
 from cladewise.guide.places import PlacePrior, Prior
+from cladewise.guide.size_bands import SizeBands
 from cladewise.guide.store import Settings, Store
 from cladewise.guide.whereabouts import ExifMaker, placed
 from cladewise.guide.workshop import Progress, Speed, Workshop, reporting
@@ -32,9 +33,6 @@ from cladewise.taxonomy.tree import Taxonomy
 
 # Matrix libraries round differently for different shapes, so every batch is padded to this.
 _BATCH = 64
-# A photo under the first side is compared with the examples shrunk to the second, unless a
-# quarter of them are that small anyway. docs/figures.md has the evidence.
-SIZE_BANDS = ((28, 20), (44, 36), (72, 56))
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,7 @@ class Identifier:
         self.places = PlacePrior(store, taxa)
         self._recipe = FULL if speed == "exact" else RECIPES.get(settings.recipe, FULL)
         self._name = heads.head_name(self._recipe.fingerprint(settings.weights))
-        small = float(np.quantile(store.sides(), 0.25))
-        self._bands = [(under, side) for under, side in SIZE_BANDS if under <= small]
+        self._bands = SizeBands(store.sides())
         stored = heads.unpack(self.tree, store.head(self._name))
         self._heads: dict[int | None, Head] = {None: stored} if stored else {}
 
@@ -129,8 +126,7 @@ class Identifier:
         by_band: dict[int | None, dict[int, Seen]] = {}
         for row, seen in enumerate(looks):
             if isinstance(seen, Seen):
-                band = next((side for under, side in self._bands if seen.side < under), None)
-                by_band.setdefault(band, {})[row] = seen
+                by_band.setdefault(self._bands.of(seen.side), {})[row] = seen
         parts = []
         for band, in_band in by_band.items():
             views = np.stack([seen.views for seen in in_band.values()])

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from cladewise.encoders.recipe import FAST, FASTEST, FULL, INT8, Recipe
+from cladewise.encoders.recipe import BRISK, FAST, FASTEST, FULL, INT8, Recipe
 from cladewise.encoders.seen import Seen
 from cladewise.guide.numbering import group_of
 from cladewise.learning.arrays import unit
@@ -21,8 +21,8 @@ _MOST_EXAMPLES = 600
 _MOST_TAXA = 120
 # With fewer held-out examples than this, a loss of a few points could not be seen.
 _LEAST_HELD_OUT = 50
-# Each smaller input in turn, and the most held-out accuracy that it may lose.
-_SMALLER_INPUTS = ((FAST, 0.01), (FASTEST, 0.005))
+# The most held-out accuracy that each smaller input may lose.
+_MOST_LOSS = {BRISK: 0.01, FAST: 0.01, FASTEST: 0.005}
 # On base birds, a smaller input cost the small encoder 1.4 points of species answers and added 0.7
 # of wrong ones, which no check on a few hundred examples could see. The base encoder lost less.
 _LEAST_WIDTH = 768
@@ -65,16 +65,21 @@ def obstacle_to_smaller_input(sample: Sequence[Example], looks: Looks) -> str | 
 
 def smaller_input(validate: Callable[[Recipe], Validation | None]) -> tuple[Recipe | None, str]:
     """The smallest input that keeps the accuracy, if any does, and a sentence that says why."""
-    full, chosen, changes = validate(FULL), None, []
-    for recipe, most_loss in _SMALLER_INPUTS:
+    full, changes = validate(FULL), []
+
+    def is_harmless(recipe: Recipe) -> bool:
         # Expected accuracy moves smoothly, so it shows a loss far sooner than a count of hits.
         held, change = validate(recipe), -1.0
         if full and held and np.array_equal(held.examples, full.examples):
             change = float(np.mean(held.own_probabilities - full.own_probabilities))
         changes.append(f"{100 * change:+.1f} points at {recipe.side} px")
-        if change < -most_loss:
-            break
-        chosen = recipe
+        return change >= -_MOST_LOSS[recipe]
+
+    chosen: Recipe | None
+    if is_harmless(FAST):
+        chosen = FASTEST if is_harmless(FASTEST) else FAST
+    else:
+        chosen = BRISK if is_harmless(BRISK) else None
     return chosen, f"held-out accuracy changed by {' and '.join(changes)}"
 
 

@@ -11,6 +11,7 @@ from cladewise.guide.example_views import ExampleViews
 from cladewise.guide.lesson import Lesson
 from cladewise.guide.places import with_place_weight
 from cladewise.guide.reports import TeachReport
+from cladewise.guide.size_bands import SizeBands
 from cladewise.guide.store import Change, Settings, Store
 from cladewise.guide.suspects import find_suspects
 from cladewise.guide.whereabouts import placed
@@ -58,6 +59,8 @@ def learn(
             replace(source.settings, thresholds=fit.thresholds), examples, fit
         )
         settings = with_place_weight(settings, examples, lesson.occurrences, fit.rehearser)
+        for band in SizeBands([it.side for it in examples]).expected():
+            source.shrunken(examples, recipe, band)
         head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(fit.head)}
         unlabelled = (
             source.get([*lesson.unlabelled.values()], recipe)[0] if lesson.unlabelled else []
