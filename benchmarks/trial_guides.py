@@ -77,9 +77,10 @@ def exactly_right(answers: Sequence[Identification], truths: Sequence[Taxon]) ->
     return 100 * np.mean([a.taxon == t for a, t in zip(answers, truths, strict=True)])
 
 
-def print_table(heading: str, columns: dict[str, dict[str, float]], digits: int = 1) -> None:
+def print_table(heading: str, columns: dict[str, dict], digits: int = 1) -> None:
     """A Markdown table with one column for each key."""
     print(f"\n| {heading} | {' | '.join(columns)} |\n|---{'|---:' * len(columns)}|")
     for row in dict.fromkeys(row for column in columns.values() for row in column):
-        cells = (f"{it[row]:.{digits}f}" if row in it else "" for it in columns.values())
+        cells = (it.get(row, "") for it in columns.values())
+        cells = (it if isinstance(it, str) else f"{it:.{digits}f}" for it in cells)
         print(f"| {row} | {' | '.join(cells)} |", flush=True)

@@ -100,3 +100,19 @@ def test_an_embedding_wider_than_the_tower_keeps_its_cosines(open_clip, tmp_path
     ours, theirs = np.array([views[1] for views, _ in pairs]), np.array([it for _, it in pairs])
     assert (ours.shape, theirs.shape) == ((3, 32), (3, 48))
     assert ours @ ours.T == pytest.approx(theirs @ theirs.T, abs=0.01)
+
+
+@pytest.mark.parametrize("quick_gelu", [False, True])
+def test_the_text_tower_matches(open_clip, tmp_path, quick_gelu):
+    import torch
+    from safetensors.torch import save_file
+
+    from cladewise.research.tara.open_clip_text import OpenClipText
+
+    torch.manual_seed(0)
+    model = open_clip.CLIP(EMBEDDING, TOWER, _TEXT, quick_gelu=quick_gelu).eval()
+    write_config(tmp_path, text_cfg=_TEXT, quick_gelu=quick_gelu)
+    save_file(model.state_dict(), tmp_path / WEIGHTS)
+    padded = torch.tensor([14, 3, 7, 15, 0, 0, 0, 0])
+    ours = OpenClipText(str(tmp_path)).encode(padded[:4])
+    assert torch.allclose(ours, model.encode_text(padded[None])[0], atol=1e-5)

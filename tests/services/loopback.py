@@ -21,6 +21,8 @@ class Request:
     raw: str
     path: str
     query: dict
+    headers: dict
+    body: bytes
 
 
 class Server:
@@ -48,7 +50,9 @@ class Server:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         parts = urlsplit(self.path)
-        request = Request(self.path, unquote(parts.path), parse_qs(parts.query))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        query = parse_qs(parts.query)
+        request = Request(self.path, unquote(parts.path), query, dict(self.headers), sent)
         self.server.owner.requests.append(request)
         answer = self.server.owner.answer(request)
         body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
@@ -58,6 +62,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass

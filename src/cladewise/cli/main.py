@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from cladewise.cli import taxonomy
+from cladewise.cli import benchmark, taxonomy, train
 from cladewise.cli.demo import demo
 from cladewise.cli.download import download
 from cladewise.cli.evaluate import evaluate
@@ -26,6 +26,8 @@ app = typer.Typer(
 for command in (teach, identify, evaluate, info, forget, demo, score, download):
     app.command()(command)
 app.add_typer(taxonomy.app, name="taxonomy")
+app.add_typer(benchmark.app, name="benchmark")
+app.add_typer(train.app, name="train")
 
 
 def main() -> None:

@@ -23,6 +23,8 @@ _TITLES = {
     "exact_rate": "Exactly the true taxon",
     "wrong_rate": "Wrong answers",
     "unknown_rate": "Unknown",
+    "leaf_unknown_rate": "Unknown at the last rank",
+    "no_lineage_rate": "Answers that form no real lineage",
 }
 
 
@@ -59,12 +61,12 @@ def score(
         scores = scoring.score(predictions, truth, taxonomy, protocol=protocol)
     finally:
         gc.enable()
-    print(json.dumps(scores.as_dict(), indent=2) if as_json else _report(scores))
+    print(json.dumps(scores.as_dict(), indent=2) if as_json else report(scores))
     for warning in _warnings(scores):
         typer.echo(warning, err=True)
 
 
-def _report(scores: Scores) -> str:
+def report(scores: Scores) -> str:
     from cladewise.cli.terminal import aligned
 
     overall = [["Figure", "Value (95% interval)"]]

@@ -38,22 +38,23 @@ class _ProgressLine(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._is_live = sys.stderr.isatty()
-        self._started: dict[str, float] = {}
+        self._started: dict[str, tuple[float, int]] = {}
         self._last_shown = monotonic()
         self._drawn = 0
 
     def update(self, title: str, done: int, total: int) -> None:
         now = monotonic()
         # The clock starts at the first result, so that loading the model does not skew the rate.
-        if done <= 1:
-            self._started[title] = now
+        if done <= 1 or title not in self._started:
+            self._started[title] = now, done
         pause = _SECONDS_BETWEEN_REDRAWS if self._is_live else _SECONDS_BETWEEN_LOG_LINES
         if done < total and now - self._last_shown < pause:
             return
         self._last_shown = now
         line = f"{title}: {done:,} of {total:,}"
-        if done > 1:
-            rate = (done - 1) / max(now - self._started[title], 1e-3)
+        started, done_then = self._started[title]
+        if done > done_then:
+            rate = (done - done_then) / max(now - started, 1e-3)
             minutes, seconds = divmod(round((total - done) / rate), 60)
             line += f", {rate:,.1f} a second, {minutes}:{seconds:02} left"
         self.clear()

@@ -14,20 +14,25 @@ from cladewise.encoders.tensors import Floats
 from cladewise.encoders.transformer import Transformer
 
 
-def build_graph(path: Path, checkpoint: Checkpoint, recipe: Recipe, weight_limit: int) -> None:
-    """Write the graph to `path` and its weights beside it. `weight_limit` is for int8 alone."""
+def build_graph(
+    path: Path, checkpoint: Checkpoint, recipe: Recipe, weight_limit: int, depth: int | None = None
+) -> None:
+    """Write the graph to `path` and its weights beside it. `weight_limit` is for int8 alone.
+
+    With a `depth`, it gives the tokens after that many blocks in place of views.
+    """
     graph, side = Graph(path), checkpoint.side_within(recipe.side)
     layers = FloatLayers(graph)
     if recipe.int8:
-        ranges = _measure_ranges(path.with_name("measuring.onnx"), checkpoint, side)
+        ranges = _measure_ranges(path.with_name("measuring.onnx"), checkpoint, side, depth)
         layers = Int8Layers(graph, ranges, weight_limit)
-    graph.save(side, *Transformer(graph, checkpoint, side, layers).outputs())
+    graph.save(side, *Transformer(graph, checkpoint, side, layers).outputs(depth))
 
 
-def _measure_ranges(path: Path, checkpoint: Checkpoint, side: int) -> Floats:
+def _measure_ranges(path: Path, checkpoint: Checkpoint, side: int, depth: int | None) -> Floats:
     graph = Graph(path)
     layers = MeasuringLayers(graph)
-    Transformer(graph, checkpoint, side, layers).outputs()
+    Transformer(graph, checkpoint, side, layers).outputs(depth)
     graph.save(side, layers.ranges())
     measured = map(OpenVinoRunner(path, allow_bf16=False), patterns(side))
     low, high, mean = np.stack([ranges for (ranges,) in measured], axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Family = Literal["dinov2", "open_clip"]
+Family = Literal["dinov2", "vit", "open_clip"]
 Activation = Literal["gelu", "tanh_gelu", "quick_gelu"]
 # The tokens whose mean is the model's own embedding.
 Pooling = Literal["class", "patches", "all"]

@@ -44,7 +44,7 @@ def _digest(checkpoint: Checkpoint, cache: Cache) -> str:
     digest = cache.digest(checkpoint.weights)
     if checkpoint.family == "dinov2":
         return digest
-    # The same open_clip tensors make another network under another configuration.
+    # In the other families, the same tensors make another network under another configuration.
     settings = (
         (checkpoint.heads, checkpoint.epsilon, checkpoint.activation),
         (checkpoint.pooling, checkpoint.pools_before_norm),
@@ -102,11 +102,14 @@ class Encoder:
         bits = 32 if not self._recipe.int8 else 8 if processor().has_wide_int8_sums else 7
 
         def build(path: Path) -> None:
-            from cladewise.encoders.build import build_graph
-
-            checkpoint = checked_checkpoint(self._name, self._digest, self._cache)
             _log.info("Preparing %s (%s), once only.", self._name, self._recipe.name)
-            build_graph(path, checkpoint, self._recipe, weight_limit=2 ** (bits - 1) - 1)
+            self._build(path, weight_limit=2 ** (bits - 1) - 1)
 
         folder = self._cache.folder / "graphs" / f"{self.fingerprint}-{bits}bit"
         return stored_graph(folder, self._cache, build)
+
+    def _build(self, path: Path, weight_limit: int) -> None:
+        from cladewise.encoders.build import build_graph
+
+        checkpoint = checked_checkpoint(self._name, self._digest, self._cache)
+        build_graph(path, checkpoint, self._recipe, weight_limit)

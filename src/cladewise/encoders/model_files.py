@@ -23,7 +23,7 @@ def at_hand(name: str, file: str) -> Path | None:
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
     try:
-        cached = _hub().try_to_load_from_cache(name, file)
+        cached = hub().try_to_load_from_cache(name, file)
     except (OSError, ValueError):  # A download meets the same trouble, and reports it.
         return None
     return Path(cached) if isinstance(cached, str) else None
@@ -34,7 +34,7 @@ def fetch(name: str, file: str) -> Path | None:
     if Path(name).is_dir():
         return at_hand(name, file)
     try:
-        return at_hand(name, file) or Path(_hub().hf_hub_download(name, file))
+        return at_hand(name, file) or Path(hub().hf_hub_download(name, file))
     except Exception as error:  # The client's errors share no base class.
         from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
@@ -47,7 +47,7 @@ def fetch(name: str, file: str) -> Path | None:
         ) from None
 
 
-def _hub() -> Any:
+def hub() -> Any:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub
 

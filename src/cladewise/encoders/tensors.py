@@ -23,14 +23,22 @@ class Tensors:
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._opened() as file:
-            self._names: list[str] = file.keys()
+            self.names: list[str] = file.keys()
 
     def __contains__(self, name: str) -> bool:
-        return self._stored(name) is not None
+        return self.stored(name) is not None
 
     def read(self, name: str, *shape: int | None) -> Floats:
         """The tensor, which must have `shape`. None stands for any length."""
-        stored = self._stored(name)
+        tensor = self.whole(name)
+        if tensor.ndim != len(shape) or any(
+            wanted not in (None, length) for wanted, length in zip(shape, tensor.shape, strict=True)
+        ):
+            raise self.mismatch(f"{name} has the shape {tensor.shape}")
+        return tensor
+
+    def whole(self, name: str) -> Floats:
+        stored = self.stored(name)
         if stored is None:
             raise self.mismatch(f"it has no {name}")
         with self._opened() as file:
@@ -39,12 +47,7 @@ class Tensors:
                     f"{self._path} holds {name} as {kind}. "
                     "Use the encoder's weights in float32, float16 or bfloat16."
                 )
-            tensor = np.asarray(file.get_tensor(stored), dtype=np.float32)
-        if tensor.ndim != len(shape) or any(
-            wanted not in (None, length) for wanted, length in zip(shape, tensor.shape, strict=True)
-        ):
-            raise self.mismatch(f"{name} has the shape {tensor.shape}")
-        return tensor
+            return np.asarray(file.get_tensor(stored), dtype=np.float32)
 
     def mismatch(self, reason: str) -> CladewiseError:
         return CladewiseError(
@@ -52,8 +55,11 @@ class Tensors:
             "Take both files from the same encoder."
         )
 
-    def _stored(self, name: str) -> str | None:
-        return next((key for key in self._names if f".{key}".endswith(f".{name}")), None)
+    def stored(self, name: str) -> str | None:
+        """The name with its prefix, if the file has it."""
+        if name in self.names:
+            return name
+        return next((key for key in self.names if f".{key}".endswith(f".{name}")), None)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -3,19 +3,27 @@
 import numpy as np
 
 from cladewise.encoders.checkpoint import Checkpoint, Family
-from cladewise.encoders.dinov2_tower import Dinov2Tower
 from cladewise.encoders.layers import FloatLayers
 from cladewise.encoders.onnx_graph import FLOAT, Graph, floats, ints
 from cladewise.encoders.open_clip_tower import OpenClipTower
 from cladewise.encoders.recipe import SUBJECT_DEPTHS
 from cladewise.encoders.tensors import Floats
 from cladewise.encoders.tower import PIXEL_CENTRE, Block, Norm, Tower
+from cladewise.encoders.transformers_tower import TransformersTower
 
 # Widths of the bell curves that favour the middle of the photo, in half-sides.
 _SEEKING_WIDTH = 0.5
 _POOLING_WIDTH = 1.2
 
-_TOWERS: dict[Family, type[Tower]] = {"dinov2": Dinov2Tower, "open_clip": OpenClipTower}
+_TOWERS: dict[Family, type[Tower]] = {
+    "dinov2": TransformersTower,
+    "vit": TransformersTower,
+    "open_clip": OpenClipTower,
+}
+
+
+def tower_of(checkpoint: Checkpoint) -> Tower:
+    return _TOWERS[checkpoint.family](checkpoint)
 
 
 class Transformer:
@@ -25,28 +33,33 @@ class Transformer:
         self, graph: Graph, checkpoint: Checkpoint, side: int, layers: FloatLayers
     ) -> None:
         self._graph, self._checkpoint, self._layers = graph, checkpoint, layers
-        self._tower = _TOWERS[checkpoint.family](checkpoint)
+        self._tower = tower_of(checkpoint)
         self._grid = side // checkpoint.patch
 
-    def outputs(self) -> tuple[str, str]:
-        """The views (views, width), and the subject's weights and the attention (2, patches)."""
+    def outputs(self, depth: int | None = None) -> tuple[str, ...]:
+        """The views (views, width), and the subject's weights and the attention (2, patches).
+
+        With a `depth`, only the tokens after that many blocks: (tokens, width).
+        """
         graph, blocks = self._graph, self._checkpoint.blocks
         tokens = self._embed()
         normed = [self._norm(tokens)]
-        for number in range(blocks):
+        for number in range(depth or blocks):
             block = self._tower.block(number)
             update, query, key = self._attend(normed[-1], block)
             tokens = graph("Add", tokens, update)
             hidden = self._activate(self._layers.dense(self._norm(tokens), block.expand))
             tokens = graph("Add", tokens, self._layers.sparse(hidden, block.contract))
             normed.append(self._norm(tokens))
+        if depth:
+            return (graph("Reshape", tokens, ints(-1, self._checkpoint.width)),)
         attention = self._attention(self._first(query, axis=2), key)
         attention = self._patches(graph("ReduceMean", attention, ints(1), keepdims=0), axis=2)
         subject = self._subject_weights(normed[-1], attention)
         rows = [self._first(it, axis=1) for it in normed[-2:]]
         rows += [
-            graph("MatMul", subject, self._patches(normed[round(depth * blocks)], axis=1))
-            for depth in SUBJECT_DEPTHS
+            graph("MatMul", subject, self._patches(normed[round(share * blocks)], axis=1))
+            for share in SUBJECT_DEPTHS
         ]
         views = self._final_scale(graph("Concat", *rows, axis=1))
         if (projection := self._tower.projection()) is not None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cladewise.encoders import dinov2_config, open_clip_config
+from cladewise.encoders import open_clip_config, transformers_config
 from cladewise.encoders.checkpoint import Checkpoint
 from cladewise.encoders.model_files import RefusedError, at_hand, fetch, is_hub_id
 from cladewise.records.errors import CladewiseError
@@ -40,30 +40,39 @@ def find_checkpoint(name: str) -> Checkpoint:
     return replace(checkpoint, weights=weights)
 
 
+def model_type(name: str) -> str:
+    """What a model in transformers' layout calls itself, or else nothing."""
+    file = _config_file(name) if Path(name).is_dir() or is_hub_id(name) else None
+    return _read(file, lambda config, _: str(config.get("model_type"))) if file else ""
+
+
 def _describe(name: str) -> Checkpoint:
-    file = _transformers_config(name)
-    if file and _read(file, lambda config, _: dinov2_config.is_supported(config)):
-        return _read(file, dinov2_config.describe)
+    file = _config_file(name)
+    if file and _read(file, lambda config, _: transformers_config.is_supported(config)):
+        found = _read(file, transformers_config.describe)
+        if found.family == "vit" and (scale := fetch(name, transformers_config.PREPROCESSING)):
+            return _read(scale, lambda it, _: transformers_config.with_pixel_scale(found, it))
+        return found
     if open_clip_file := fetch(name, open_clip_config.CONFIG):
         return _read(open_clip_file, open_clip_config.describe)
     if file:
         raise CladewiseError(
-            f"The encoder {name} is not DINOv2 small, base or large, and has no "
-            f"{open_clip_config.CONFIG}. Try {DEFAULT_ENCODER}."
+            f"The encoder {name} is not DINOv2 small, base or large, nor a plain ViT, and has "
+            f"no {open_clip_config.CONFIG}. Try {DEFAULT_ENCODER}."
         )
     raise CladewiseError(
-        f"The encoder {name} has no {dinov2_config.CONFIG} or {open_clip_config.CONFIG}. DINOv2 "
-        f"needs the first and {dinov2_config.WEIGHTS}; open_clip, the second and "
+        f"The encoder {name} has no {transformers_config.CONFIG} or {open_clip_config.CONFIG}. "
+        f"DINOv2 needs the first and {transformers_config.WEIGHTS}; open_clip, the second and "
         f"{open_clip_config.WEIGHTS}."
     )
 
 
-def _transformers_config(name: str) -> Path | None:
+def _config_file(name: str) -> Path | None:
     # An open_clip model may have none, and asking for it would be a request every time.
     if at_hand(name, open_clip_config.CONFIG):
         return None
     try:
-        return fetch(name, dinov2_config.CONFIG)
+        return fetch(name, transformers_config.CONFIG)
     except RefusedError:
         # Some mirrors of the hub call a file forbidden when it is only absent.
         with suppress(CladewiseError):

@@ -22,6 +22,7 @@ _COLUMNS = {
     "longitude": cells.LONGITUDE_HEADERS,
     "date": cells.DATE_HEADERS,
     "group": ("group_id",),
+    "split": (),
 }  # fmt: skip
 
 
@@ -46,7 +47,7 @@ def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | N
             group=row["group"] or None,
             problem=None if row["path"] else f"line {row.line} of the table has no path",
         )
-        entries.append(LabelledPhoto(photo, _name(row), row.place))
+        entries.append(LabelledPhoto(photo, _name(row), row.place, split=row["split"]))
     return Listing(tuple(entries), tuple(notes))
 
 

@@ -9,16 +9,14 @@ from cladewise.encoders.recipe import Recipe
 from cladewise.guide.example_views import ExampleViews
 from cladewise.guide.numbering import group_numbers, taxon_numbers
 from cladewise.learning.arrays import Floats
-from cladewise.learning.defaults import alikeness_of, is_mostly_single
 from cladewise.learning.fitting import Fit, fit_head
 from cladewise.learning.head import Head
 from cladewise.learning.tree import Tree
-from cladewise.learning.variation import variation_of
+from cladewise.learning.variation import rows_to_copy, variation_of
 from cladewise.records.example import Example
 
 # Raise this whenever a head's arrays change their meaning. Guides then fit theirs again.
 _VERSION = 3
-_MOST_COPIED_EXAMPLES = 150
 
 
 def head_name(fingerprint: str) -> str:
@@ -33,9 +31,8 @@ def fit_examples(
     unlabelled: Sequence[Example] = (),
 ) -> Fit:
     taxa, labels = taxon_numbers(examples)
-    singles = np.flatnonzero(np.bincount(labels)[labels] == 1)[:_MOST_COPIED_EXAMPLES]
     variation = None
-    if is_mostly_single(labels) and len(singles) > 1 and alikeness_of(views, labels):
+    if len(singles := rows_to_copy(views, labels)):
         copies = source.of_copies([examples[it] for it in singles], recipe)
         variation = variation_of(views, singles, copies)
     pool = source.get(unlabelled, recipe, "unlabelled photos")[1] if unlabelled else views[:0]

@@ -103,6 +103,14 @@ def plan_lesson(
     return lesson
 
 
+def taxa_of(named: Sequence[LabelledPhoto], table: Taxonomy | None) -> list[Taxon]:
+    """Each photo's taxon: from the table, or else as its name implies."""
+    taxa, problems = _resolve(named, table or Taxonomy(), may_extend=table is None)
+    if problems:
+        raise CladewiseError(bulleted("Put these names right first:", problems))
+    return [taxa[_key(it)] for it in named]
+
+
 def _notes_on_implied(implied: Sequence[str], stored: Taxonomy) -> list[str]:
     """Without a table a misspelt name cannot be refused, since it might be a new taxon."""
     if not implied:

@@ -89,6 +89,9 @@ def list_examples(
     entries = []
     for entry in listing.entries:
         folders = Path(entry.photo.path).parts[:-1]
+        if folders and (taxon := names.folder_lineage(folders[-1])):
+            entries.append(LabelledPhoto(entry.photo, taxon.name, entry.photo.file, taxon))
+            continue
         if folders not in folder_names:
             # Folders may nest either way: Carabidae/Carabus goryi, or Carabus goryi/dorsal.
             taxa = (it for it in reversed(folders) if _is_taxon(it, taxonomy))

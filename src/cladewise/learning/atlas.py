@@ -13,8 +13,8 @@ import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints
 
-_EARTH_RADIUS_KM = 6371.0
-_YEAR = 365.25
+EARTH_RADIUS_KM = 6371.0
+YEAR = 365.25
 # Each estimate is shrunk towards the wider one before it. No record counts beyond the first.
 REACHES_KM = (1000.0, 300.0)
 SEASON_REACH_DAYS = 60.0
@@ -78,12 +78,12 @@ class _Smoother:
         from scipy.sparse import csr_array
         from scipy.spatial import cKDTree
 
-        self._radius, self._seasonal = _EARTH_RADIUS_KM / reach_km, seasonal
+        self._radius, self._seasonal = EARTH_RADIUS_KM / reach_km, seasonal
         points = self._points(spots)
         cubes = np.floor((points[:, :3] + self._radius) / _CELL).astype(np.int64)
         codes = cubes @ (1 << np.array([8, 24, 40]))
         if seasonal:
-            codes += (spots[:, 2] * _SEASON_CELLS / _YEAR).astype(np.int64)
+            codes += (spots[:, 2] * _SEASON_CELLS / YEAR).astype(np.int64)
         _, cells, sizes = np.unique(codes, return_inverse=True, return_counts=True)
         centres = np.column_stack([np.bincount(cells, axis) / sizes for axis in points.T])
         self._cells = cKDTree(centres)
@@ -106,7 +106,7 @@ class _Smoother:
         ring = self._radius * np.cos(latitude)
         axes = [ring * np.cos(longitude), ring * np.sin(longitude), self._radius * np.sin(latitude)]
         if self._seasonal:
-            angle = 2 * np.pi * spots[:, 2] / _YEAR
-            radius = 0.5 / np.sin(np.pi * SEASON_REACH_DAYS / _YEAR)
+            angle = 2 * np.pi * spots[:, 2] / YEAR
+            radius = 0.5 / np.sin(np.pi * SEASON_REACH_DAYS / YEAR)
             axes += [radius * np.cos(angle), radius * np.sin(angle)]
         return np.column_stack(axes)

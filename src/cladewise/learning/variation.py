@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cladewise.learning.arrays import Floats, Ints, unit
-from cladewise.learning.defaults import alikeness, mean_cosine
+from cladewise.learning.defaults import alikeness, alikeness_of, is_mostly_single, mean_cosine
 from cladewise.learning.space import PLAIN_VIEW
 
 # All chosen on base and validation species. How far the distant copy moves the class token, as a
@@ -15,6 +15,7 @@ _STEADY_TO_SWAYED = (0.22, 0.32)
 _UPRIGHT_TO_ANY_WAY_UP = (-0.05, 0.05)
 _STRENGTHS = (0.3, 0.67)
 _MOST_SHARE_BETWEEN = 0.3
+_MOST_COPIED_EXAMPLES = 150
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Variation:
     departures: Floats
     sources: Ints
     patch_share: float
+
+
+def rows_to_copy(views: Floats, labels: Ints) -> Ints:
+    """The examples whose altered copies are worth embedding, if any."""
+    singles = np.flatnonzero(np.bincount(labels)[labels] == 1)[:_MOST_COPIED_EXAMPLES]
+    is_worth_it = is_mostly_single(labels) and len(singles) > 1 and alikeness_of(views, labels)
+    return singles if is_worth_it else singles[:0]
 
 
 def variation_of(views: Floats, rows: Ints, copies: Floats) -> Variation:

@@ -56,13 +56,14 @@ class LabelledPhoto:
     """A photo and the name that a person gave it, as written.
 
     `source` says where the name stands, for messages. `taxon` is set when the source gives the
-    whole lineage.
+    whole lineage. `split` is a table's word for its part in a benchmark, such as "novel".
     """
 
     photo: Photo
     name: str
     source: str = ""
     taxon: Taxon | None = None
+    split: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cladewise.records.taxon import ROOT, UNRANKED, Taxon
+from cladewise.records.taxon import MAIN_RANKS, ROOT, UNRANKED, Taxon
 
 _NUMBERED_PREFIX = re.compile(r"^\d+\s*[.)\- ]\s*(?=[^\W\d])")
 _QUALIFIER = re.compile(r"(?<!\S)(?:cf|aff|nr)\.?\s+|\?", re.IGNORECASE)
@@ -14,6 +14,7 @@ _MORPHOSPECIES = re.compile(
 _EPITHET = r"(?!(?:de|van|von|der|du|da|la|le)\b)[a-zë][a-zë-]+(?![\w'’])"
 _BINOMIAL = re.compile(rf"^×? ?([A-Z][a-zë-]+) (?:\([A-Z][a-z]+\) )?(× ?|x )?({_EPITHET})(.*)$")
 _NAME_AND_AUTHOR = re.compile(r"^([A-Z][a-z]+) (?:.*\b\d{4}\)?|\(?[A-Z]\w*\..*)$")
+_INATURALIST_FOLDER = re.compile(r"\d{5}((?:_[A-Z][^_]*){6})_([^A-Z]+)")
 _RANK_BY_ENDING = (
     ("oideae", "subfamily"), ("aceae", "family"), ("idae", "family"), ("inae", "subfamily"),
     ("iformes", "order"),
@@ -86,6 +87,15 @@ def implied_taxon(name: str) -> Taxon:
     if genus := genus_of(name):
         return ROOT.child("genus", genus).child("species", name)
     return _group(name, otherwise="genus" if is_open(written) else UNRANKED)
+
+
+def folder_lineage(folder: str) -> Taxon | None:
+    """From iNaturalist 2021's "00123_Kingdom_Phylum_Class_Order_Family_Genus_epithet"."""
+    match = _INATURALIST_FOLDER.fullmatch(folder)
+    if not match:
+        return None
+    above = match[1].split("_")[1:]
+    return Taxon(tuple(zip(MAIN_RANKS, (*above, tidy(f"{above[-1]} {match[2]}")), strict=True)))
 
 
 def _group(name: str, otherwise: str) -> Taxon:

@@ -1,14 +1,14 @@
-"""GET requests with time-outs, a size limit, bounded retries and a pace for each host."""
+"""Requests with time-outs, a size limit, bounded retries and a pace for each host."""
 
 import datetime
 import email.utils
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from time import monotonic
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import httpx
 
@@ -16,7 +16,7 @@ from cladewise.records.errors import CladewiseError
 
 ATTEMPTS = 4
 MAX_BODY_BYTES = 100 * 1024**2
-_TIMEOUT = httpx.Timeout(60, connect=10)
+_TIMEOUT, _CONNECT_SECONDS = 60, 10
 # The time-out restarts with every byte, so a trickle needs a limit of its own.
 _LONGEST_TRANSFER_SECONDS = 600
 _LONGEST_WAIT_SECONDS = 120
@@ -66,9 +66,9 @@ def is_web_address(address: str) -> bool:
 class Http:
     """A client that threads may share. Requests to one host start at least `gap` seconds apart."""
 
-    def __init__(self, gap: float = 0) -> None:
+    def __init__(self, gap: float = 0, seconds: float | None = None) -> None:
         self._client = httpx.Client(
-            timeout=_TIMEOUT,
+            timeout=httpx.Timeout(seconds or _TIMEOUT, connect=_CONNECT_SECONDS),
             follow_redirects=True,
             headers={"User-Agent": f"cladewise/{version('cladewise')}"},
         )
@@ -90,6 +90,15 @@ class Http:
 
     def get(self, url: str, read: Callable[[Reply], _Read]) -> _Read:
         """What `read` makes of the reply. It may raise `PassingError` to have the request again."""
+        return self._send("GET", url, read)
+
+    def post(
+        self, url: str, body: object, headers: Mapping[str, str], read: Callable[[Reply], _Read]
+    ) -> _Read:
+        """Like `get`, with a body of JSON."""
+        return self._send("POST", url, read, json=body, headers=headers)
+
+    def _send(self, method: str, url: str, read: Callable[[Reply], _Read], **parts: Any) -> _Read:
         host = httpx.URL(url).netloc.decode()
         if self._failures_in_a_row[host] >= _FAILURES_OF_A_DEAD_HOST:
             raise FetchError(f"not tried, since {host} keeps failing", host_wide=True)
@@ -97,7 +106,7 @@ class Http:
         while True:
             self._wait_for_turn(host)
             try:
-                reply = self._request(url)
+                reply = self._request(method, url, parts)
                 self._failures_in_a_row[host] = 0
                 return read(reply)
             except PassingError as error:
@@ -116,9 +125,9 @@ class Http:
                 else:
                     self._pause(2 ** (failures - 1))
 
-    def _request(self, url: str) -> Reply:
+    def _request(self, method: str, url: str, parts: Mapping[str, Any]) -> Reply:
         try:
-            with self._client.stream("GET", url) as response:
+            with self._client.stream(method, url, **parts) as response:
                 if (status := response.status_code) in _PASSING_STATUSES:
                     raise PassingError(
                         _status_text(status),

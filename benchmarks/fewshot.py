@@ -1,0 +1,224 @@
+"""Every table of docs/fewshot-figures.md, by `cladewise train` and `cladewise benchmark fewshot`.
+
+python benchmarks/fewshot.py FOLDER [--parts main,large,ablations,starts,field] [--minutes 5]
+
+Each command is shown as it starts. FOLDER keeps checkpoints and results, so a repeated run resumes.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from photo_sets import DATA, SETS_WITH_BASE_SPECIES
+from trial_guides import print_table
+
+PAPER_SETS = ("birds", "insects", "plants", "marine")
+BASELINES = ("protonet", "maml", "deepemd", "feat", "pmf")
+NO_PRETRAINING = ("--set", "distillation_steps=0", "--set", "supervised_steps=0")
+ABLATIONS = {
+    "species-only": "taxonomic_prototypes=false",
+    "uniform-ranks": "rank_attention=false",
+    "uniform-episodes": "taxonomic_sampling=false",
+    "class-token-only": "spatial_attention=false",
+    "no-triplets": "triplet_weight=0",
+}
+STARTS = {"dinov2-base": "facebook/dinov2-base", "imagenet": "google/vit-base-patch16-224"}
+FEWER_STEPS = ("--set", "fine_tuning_steps=20")
+
+
+def photos(*names: str, split: str | None, each: int = 20) -> list:
+    folders = [DATA / "photos" / name for name in names]
+    taxonomies = [it for folder in folders for it in ("--taxonomy", folder / "taxonomy.csv")]
+    chosen = ("--split", split) if split else ()
+    return [*(it / "labels.csv" for it in folders), *taxonomies, *chosen, "--per-taxon", each]
+
+
+class Runner:
+    """These models are small, so two commands on a core each beat one on both."""
+
+    def __init__(self, folder: Path, minutes: float) -> None:
+        self.folder, self.minutes = folder, minutes
+
+    def train(self, name: str, method: str, *options: object, each: int = 20) -> None:
+        if not (self.folder / name / "method.safetensors").exists():
+            base = photos(*SETS_WITH_BASE_SPECIES, split="base", each=each)
+            self._run(name, "train", method, *base, "--output", self.folder / name, *options)
+
+    def benchmark(self, name: str, *options: object, trained: tuple[str, ...] = ()) -> list[dict]:
+        if not (result := self.folder / f"{name}.json").exists():
+            given = [it for own in trained for it in ("--checkpoint", self.folder / own)]
+            usual = ("--shots", "1,5", "--minutes", self.minutes, *FEWER_STEPS, "--json")
+            result.write_text(self._run(name, "benchmark", "fewshot", *usual, *options, *given))
+        return json.loads(result.read_text())
+
+    def _run(self, name: str, *arguments: object) -> str:
+        words, started = list(map(str, arguments)), time.monotonic()
+        print("cladewise", shlex.join(words), file=sys.stderr, flush=True)
+        one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        with (self.folder / f"{name}.log").open("a") as log:
+            command = [sys.executable, "-m", "cladewise", *words]
+            printed = subprocess.check_output(command, env=one_core, stderr=log, text=True)
+        print(f"{name}: {(time.monotonic() - started) / 60:.1f} min", file=sys.stderr, flush=True)
+        return printed
+
+
+def each(job, items) -> dict:
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(items, pool.map(job, items), strict=True))
+
+
+def train_main(run: Runner) -> None:
+    validation = ("--validation-split", "validation")
+    run.train("pretrained", "taxonet", "--set", "steps=0")
+    start = ("--encoder", run.folder / "pretrained", *NO_PRETRAINING)
+    slow = ("--set", "validation_episodes=20")
+    jobs = {
+        "taxonet": ("taxonet", *start, *validation),
+        "pmf": ("pmf", *validation, *slow, *FEWER_STEPS),
+        "maml": ("maml", *validation, *slow),
+        "deepemd": ("deepemd", *validation, *slow),
+        "feat": ("feat", *validation),
+        "protonet": ("protonet", *validation),
+    }
+    each(lambda name: run.train(name, *jobs[name]), jobs)
+
+
+def main_table(run: Runner) -> None:
+    train_main(run)
+    run.train("resnet", "protonet", "--encoder", "microsoft/resnet-50", "--set", "copies=0", each=8)
+
+    def chosen(name: str) -> list[dict]:
+        if name == "validation":
+            given = [*photos(*SETS_WITH_BASE_SPECIES, split=name), "--sampling", "look-alike"]
+            options = ("--methods", "knn,cladewise")
+            return run.benchmark(name, *given, *options, trained=("taxonet",))
+        samplings = "look-alike" if name == "beetles" else "random,look-alike"
+        given = [*photos(name, split="novel"), "--sampling", samplings]
+        trained = (*BASELINES, "resnet", "taxonet")
+        cells = run.benchmark(name, *given, "--methods", "knn,cladewise", trained=trained)
+        given = [*photos(name, split="novel"), "--sampling", "all-way", "--methods", "knn"]
+        cheap = ("protonet", "resnet", "feat", "taxonet")
+        return cells + run.benchmark(f"{name}-all-way", *given, trained=cheap)
+
+    results = each(chosen, ("validation", *PAPER_SETS, "beetles"))
+    for sampling in ("random", "look-alike", "all-way"):
+        show(
+            sampling, {k: [c for c in it if c["sampling"] == sampling] for k, it in results.items()}
+        )
+    for own in ("cladewise", "taxonet"):
+        gaps = {
+            f"{name} {cell['shots']}": {
+                f"{other}, {it['sampling']}": plus_minus(it["differences"][other], "mean", "+")
+                for it in cells
+                for other in ("knn", "pmf")
+                if (it["label"], it["shots"]) == (own, cell["shots"]) and other in it["differences"]
+            }
+            for name, cells in results.items()
+            for cell in cells
+        }
+        print_table(f"{own} less", gaps)
+    for name in PAPER_SETS[:2]:
+        (cell,) = (
+            it
+            for it in results[name]
+            if (it["label"], it["sampling"], it["shots"]) == ("taxonet", "look-alike", 5)
+        )
+        print_table(f"Rank attention, {name}", cell["rank_attention"], digits=2)
+
+
+def large(run: Runner) -> None:
+    given = [*photos("birds", split="novel", each=10), "--recipe", "fast", "--queries", 5]
+    given += ["--encoder", "facebook/dinov2-large", "--methods", "knn,protonet,deepemd,cladewise"]
+    show("ViT-L/14", {"random": run.benchmark("large", *given)})
+
+
+def ablations(run: Runner) -> None:
+    train_main(run)
+    start = ("--encoder", run.folder / "pretrained")
+    jobs = {name: (*start, "--set", change) for name, change in ABLATIONS.items()}
+    jobs["no-pretraining"] = ()
+    each(lambda name: run.train(name, "taxonet", *NO_PRETRAINING, *jobs[name]), jobs)
+    compare(run, "ablations", ("taxonet", *jobs), 20)
+
+
+def starts(run: Runner) -> None:
+    fewer = ("--set", "copies=0", "--set", "steps=100", "--set", "shots=3", "--set", "queries=2")
+    each(
+        lambda it: run.train(
+            it, "taxonet", "--encoder", STARTS[it], *NO_PRETRAINING, *fewer, each=5
+        ),
+        STARTS,
+    )
+    compare(run, "starts", tuple(STARTS), 10)
+
+
+def compare(run: Runner, title: str, trained: tuple[str, ...], photos_each: int) -> None:
+    def cells(name: str) -> list[dict]:
+        given = [*photos(name, split="novel", each=photos_each), "--shots", 5]
+        given += ["--sampling", "random,look-alike"]
+        return run.benchmark(f"{title}-{name}", *given, trained=trained)
+
+    columns: dict[str, dict[str, str]] = {}
+    for name, found in each(cells, PAPER_SETS[:2]).items():
+        for it in found:
+            gap = it["differences"].get(found[0]["label"])
+            text = plus_minus(gap, "mean", "+") if gap else plus_minus(it, "accuracy")
+            columns.setdefault(f"{name}, {it['sampling']}", {})[it["label"]] = text
+    print_table(f"{title.title()}, 5 shots", columns)
+
+
+def field(run: Runner) -> None:
+    train_main(run)
+
+    def cells(name: str) -> list[dict]:
+        given = [*photos(name, split=None), "--sampling", "all-way", "--shots", 5, "--field-test"]
+        given += ["--methods", "knn", "--episodes", 20]
+        return run.benchmark(f"field-{name}", *given, trained=("pmf", "taxonet"))
+
+    for name, found in each(cells, ("beetles", "field")).items():
+        keys = (
+            "top_3",
+            "top_5",
+            "accuracy_with_place",
+            "accuracy_with_updates",
+            "calibration_error",
+        )
+        columns = {"top_1": {it["label"]: plus_minus(it, "accuracy") for it in found}}
+        columns |= {key: {it["label"]: 100 * it[key] for it in found if key in it} for key in keys}
+        print_table(f"Field test, {name}, {found[0]['ways']} species", columns)
+
+
+def plus_minus(figures: dict, key: str, sign: str = "") -> str:
+    return f"{100 * figures[key]:{sign}.1f} ± {100 * figures['interval']:.1f}"
+
+
+def show(title: str, results: dict[str, list[dict]]) -> None:
+    columns: dict[str, dict[str, str]] = {}
+    for name, cells in results.items():
+        for it in cells:
+            count = "" if it["episodes"] == 10_000 else f" ({it['episodes']:,})"
+            column = columns.setdefault(f"{name} {it['shots']}", {})
+            column[it["label"]] = plus_minus(it, "accuracy") + count
+    print_table(title, columns)
+
+
+def main() -> None:
+    parts = {"main": main_table} | {it.__name__: it for it in (large, ablations, starts, field)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--parts", default=",".join(parts))
+    parser.add_argument("--minutes", type=float, default=5, help="for a cell of a slow method")
+    given = parser.parse_args()
+    given.folder.mkdir(parents=True, exist_ok=True)
+    for name in given.parts.split(","):
+        parts[name](Runner(given.folder, given.minutes))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""Question files as Tan et al. and TARA publish them: one photo on each line of JSON."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cladewise.formats.output import replacing
+from cladewise.formats.paths import locate
+from cladewise.formats.text import decode, read_bytes
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import Photo
+from cladewise.records.taxon import MAIN_RANKS, Taxon
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A photo's questions: the `options` at each rank, which are none if it is open-ended."""
+
+    photo: Photo
+    truth: Taxon
+    options: Mapping[str, tuple[str, ...]]
+
+
+def read_questions(path: Path, images: Path | None) -> tuple[list[Sheet], list[str]]:
+    """The sheets, and the rank of each level. Published files have the last of the main ranks."""
+    lines = enumerate(decode(read_bytes(path), path).split("\n"), 1)
+    records = {f"{path}, line {at}": line for at, line in lines if line.strip()}
+    parsed = {place: _record(line, place) for place, line in records.items()}
+    if not parsed:
+        raise CladewiseError(f"{path} holds no questions. Give a file with one photo on each line.")
+    levels = range(1, len(MAIN_RANKS) + 1)
+    depth = max((k for it in parsed.values() for k in levels if f"level{k}" in it), default=1)
+    ranks = next(iter(parsed.values())).get("ranks") or list(MAIN_RANKS[-depth:])
+    if not isinstance(ranks, list) or not all(it in MAIN_RANKS for it in ranks):
+        raise CladewiseError(f"{path}: 'ranks' must list some of {', '.join(MAIN_RANKS)}.")
+    folder = images or path.parent
+    return [_sheet(it, ranks, folder, place) for place, it in parsed.items()], ranks
+
+
+def write_questions(sheets: Iterable[Sheet], ranks: Sequence[str], path: Path) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        for sheet in sheets:
+            record: dict[str, object] = {"image": sheet.photo.where, "label": sheet.truth.name}
+            record |= {"split": "test", "ranks": list(ranks)}
+            for level, rank in enumerate(ranks, 1):
+                if rank in sheet.options:
+                    record[f"level{level}"] = sheet.truth.name_at(rank)
+                    record[f"choices_level{level}"] = sheet.options[rank]
+            print(json.dumps(record), file=file)
+
+
+def _record(line: str, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict) or not isinstance(record.get("image"), str):
+        raise CladewiseError(f"{place}: give a JSON object with 'image', 'level1' and so on.")
+    return record
+
+
+def _sheet(record: dict[str, Any], ranks: Sequence[str], folder: Path, place: str) -> Sheet:
+    lineage, options = [], {}
+    for level, rank in enumerate(ranks, 1):
+        truth, choices = record.get(f"level{level}"), record.get(f"choices_level{level}") or []
+        if truth is None:
+            continue
+        is_list = isinstance(choices, list) and all(isinstance(it, str) for it in (truth, *choices))
+        if not is_list or len(choices) > 26 or (choices and truth not in choices):
+            raise CladewiseError(
+                f"{place}: choices_level{level} must list up to 26 names, with level{level}'s."
+            )
+        lineage.append((rank, truth))
+        options[rank] = tuple(choices)
+    if not lineage:
+        raise CladewiseError(f"{place}: there is no 'level1'. Give the true name at each level.")
+    image = record["image"]
+    photo = Photo(str(locate(image, folder) or folder / image), image)
+    return Sheet(photo, Taxon(tuple(lineage)), options)

@@ -1,0 +1,1 @@
+"""Few-shot episodes, TaxoNet and its baselines."""

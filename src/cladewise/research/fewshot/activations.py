@@ -1,0 +1,133 @@
+"""What the frozen stem makes of each photo: cached for a processor, or made anew for a GPU."""
+
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.pipeline import Maker, Request, process
+from cladewise.encoders.processor import core_count
+from cladewise.guide.workshop import Progress, reporting
+from cladewise.learning.arrays import Ints
+from cladewise.photos.crop import Crop, square
+from cladewise.photos.decode import Frame, UnusablePhotoError, decode, read_photo
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import Photo
+from cladewise.research.fewshot.augment import augmented
+from cladewise.research.fewshot.backbone import Stem
+from cladewise.research.photo_set import PhotoSet
+
+# Beyond this, activations are read from the cache on disk each time.
+_MOST_BYTES_IN_MEMORY = 3 * 1024**3
+
+
+class Activations(Protocol):
+    def prepare(self, rows: Ints, altered: bool = False) -> None:
+        """Do the long work for these photos now, with progress."""
+
+    def take(self, rows: Ints, rng: np.random.Generator | None = None) -> Tensor:
+        """Shaped (*rows.shape, tokens, width). With `rng`, of augmented photos."""
+
+
+class CachedActivations:
+    """Each photo has a fixed number of augmented `copies`, since each costs a pass."""
+
+    def __init__(
+        self, photos: PhotoSet, stem: Stem, copies: int, cache: Cache, progress: Progress | None
+    ) -> None:
+        self._photos, self._stem, self._cache = photos.photos, stem, cache
+        self._copies, self._progress = range(1, copies + 1) or range(1), progress
+        self._held: dict[tuple[int, int], Tensor] = {}
+
+    def prepare(self, rows: Ints, altered: bool = False) -> None:
+        for copy in self._copies if altered else (0,):
+            missing = [it for it in np.unique(rows).tolist() if (it, copy) not in self._held]
+            made = process(map(self._request, missing), [_Maker(self._stem, copy)], self._cache)
+            title = f"Studying copy {copy}" if copy else "Studying photos"
+            for row, result in zip(
+                missing, reporting(made, title, len(missing), self._progress), strict=True
+            ):
+                self._hold(row, copy, result)
+
+    def take(self, rows: Ints, rng: np.random.Generator | None = None) -> Tensor:
+        copies = rng.choice(self._copies, rows.size) if rng else np.zeros(rows.size, int)
+        found = []
+        for row, copy in zip(rows.ravel().tolist(), copies.tolist(), strict=True):
+            if (held := self._held.get((row, copy))) is None:
+                (result,) = process([self._request(row)], [_Maker(self._stem, copy)], self._cache)
+                held = self._hold(row, copy, result)
+            found.append(held)
+        return torch.stack(found).float().view(*rows.shape, *found[0].shape)
+
+    def _request(self, row: int) -> Request:
+        return Request(self._photos[row].file, (Crop(self._photos[row].box),))
+
+    def _hold(self, row: int, copy: int, result: list[list[bytes]] | UnusablePhotoError) -> Tensor:
+        if isinstance(result, UnusablePhotoError):
+            raise unusable(self._photos[row], result)
+        packed = result[0][0]
+        numbers = torch.tensor(np.frombuffer(packed, "<f2", offset=4))
+        held = numbers.view(int.from_bytes(packed[:4]), -1)
+        if len(self._held) * len(packed) < _MOST_BYTES_IN_MEMORY:
+            self._held[row, copy] = held
+        return held
+
+
+class LiveActivations:
+    """Every draw is augmented anew, and nothing is stored."""
+
+    def __init__(self, photos: PhotoSet, stem: Stem, device: torch.device) -> None:
+        self._photos, self._side, self._device = photos.photos, stem.side, device
+        self._stem = stem.on_device().to(device).eval()
+
+    def prepare(self, rows: Ints, altered: bool = False) -> None:
+        pass
+
+    @torch.no_grad()
+    def take(self, rows: Ints, rng: np.random.Generator | None = None) -> Tensor:
+        rngs = rng.spawn(rows.size) if rng else [None] * rows.size
+        with ThreadPoolExecutor(core_count()) as pool:
+            photos = (self._photos[it] for it in rows.ravel().tolist())
+            pixels = np.stack(list(pool.map(partial(_read, self._side), photos, rngs)))
+        made: Tensor = self._stem(torch.tensor(pixels, device=self._device))
+        return made.reshape(*rows.shape, *made.shape[1:])
+
+
+def unusable(photo: Photo, error: UnusablePhotoError) -> CladewiseError:
+    return CladewiseError(f"{photo.where}: {error}. Correct it, or take it out of the set.")
+
+
+class _Maker(Maker):
+    def __init__(self, stem: Stem, copy: int) -> None:
+        self._stem, self._copy = stem, copy
+
+    @property
+    def key(self) -> object:
+        return ("activations 1", self._stem.key, self._copy)
+
+    def make(self, frame: Frame, crop: Crop) -> bytes:
+        rng = None
+        if self._copy:
+            rng = np.random.default_rng([self._copy, zlib.crc32(square(frame, crop, 8).tobytes())])
+        made = self._stem.activations(_pixels(frame, crop, self._stem.side, rng))
+        return len(made).to_bytes(4) + made.astype("<f2").tobytes()
+
+
+def _read(side: int, photo: Photo, rng: np.random.Generator | None) -> NDArray[np.uint8]:
+    try:
+        frame = decode(read_photo(photo.file), reduced=photo.box is None)
+        return _pixels(frame, Crop(photo.box), side, rng)
+    except UnusablePhotoError as error:
+        raise unusable(photo, error) from None
+
+
+def _pixels(
+    frame: Frame, crop: Crop, side: int, rng: np.random.Generator | None
+) -> NDArray[np.uint8]:
+    return np.asarray(augmented(frame, crop, side, rng) if rng else square(frame, crop, side))

@@ -1,0 +1,1 @@
+"""The baselines, each in a file of its own."""

@@ -1,0 +1,127 @@
+"""Answer episodes with a method, or with Cladewise's own head."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from cladewise.encoders.encoder import Encoder
+from cladewise.encoders.pipeline import Request, process
+from cladewise.encoders.seen import Seen
+from cladewise.guide.workshop import Progress, Workshop, reporting
+from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.fitting import fit_head
+from cladewise.learning.tree import Tree
+from cladewise.learning.variation import rows_to_copy, variation_of
+from cladewise.photos.copies import altered_copies
+from cladewise.photos.crop import Crop, crops_of, pixel_copy
+from cladewise.photos.decode import UnusablePhotoError, decode, read_photo
+from cladewise.research.fewshot.activations import Activations, unusable
+from cladewise.research.fewshot.episodes import Episodes
+from cladewise.research.fewshot.method import Method, Task
+from cladewise.research.photo_set import PhotoSet
+
+_PHOTOS_AT_ONCE = 16
+
+
+class Solver(Protocol):
+    @property
+    def is_slow(self) -> bool: ...
+
+    def prepare(self) -> None:
+        """Do the work that all episodes share."""
+
+    def logits(self, episodes: Episodes) -> Floats:
+        """Shaped (episodes, ways × queries, ways)."""
+
+
+class MethodSolver:
+    def __init__(self, method: Method, photos: PhotoSet, activations: Activations) -> None:
+        self.method, self._photos, self._activations = method.eval(), photos, activations
+        self.is_slow = method.is_slow
+
+    def prepare(self) -> None:
+        rows = np.arange(len(self._photos.photos))
+        self._activations.prepare(rows)
+        if self.method.needs_copies:
+            self._activations.prepare(rows, altered=True)
+        self._described  # noqa: B018
+
+    @torch.no_grad()
+    def logits(self, episodes: Episodes) -> Floats:
+        return (self.method.logits(self.task(episodes)) / self.method.temperature).cpu().numpy()
+
+    def task(self, episodes: Episodes) -> Task:
+        take = self._activations.take if self._described is None else self._described.__getitem__
+        support = take(episodes.support)
+        copies = None
+        if self.method.needs_copies:
+            copies = self._activations.take(episodes.support, np.random.default_rng(0))
+        lineages = torch.tensor(self._photos.lineages[episodes.taxa], device=support.device)
+        return Task(support, take(episodes.queries.reshape(len(episodes), -1)), lineages, copies)
+
+    @cached_property
+    def _described(self) -> torch.Tensor | None:
+        if self.method.adapts:
+            return None
+        rows = np.arange(len(self._photos.photos))
+        parts = np.split(rows, rows[_PHOTOS_AT_ONCE::_PHOTOS_AT_ONCE])
+        with torch.no_grad():
+            return torch.cat([self.method.describe(self._activations.take(it)) for it in parts])
+
+
+class HeadSolver:
+    """What `teach` fits to the support, and the logits behind `identify`'s best guess."""
+
+    is_slow = True
+
+    def __init__(
+        self, encoder: Encoder, photos: PhotoSet, workshop: Workshop, progress: Progress | None
+    ) -> None:
+        self._encoder, self._photos, self._cache = encoder, photos, workshop.cache
+        self._progress = progress
+        self._copies: dict[int, Floats] = {}
+
+    def prepare(self) -> None:
+        self._views  # noqa: B018
+
+    def logits(self, episodes: Episodes) -> Floats:
+        return np.stack(list(map(self._solved, episodes.taxa, episodes.support, episodes.queries)))
+
+    def _solved(self, taxa: Ints, support: Ints, queries: Ints) -> Floats:
+        rows, labels = support.ravel(), np.arange(len(taxa)).repeat(support.shape[1])
+        views, variation = self._views[rows], None
+        if len(singles := rows_to_copy(views, labels)):
+            variation = variation_of(views, singles, self._views_of_copies(rows[singles].tolist()))
+        tree = Tree([self._photos.taxa[it] for it in taxa])
+        fit = fit_head(tree, views, labels, self._photos.groups[rows], variation=variation)
+        return fit.head.beliefs(self._views[queries.ravel()]).scores
+
+    @cached_property
+    def _views(self) -> Floats:
+        photos = self._photos.photos
+        requests = [Request(it.file, crops_of(it.box, context=False)) for it in photos]
+        return self._embedded(requests, range(len(photos)), self._progress)
+
+    def _views_of_copies(self, rows: list[int]) -> Floats:
+        for row in set(rows) - set(self._copies):
+            photo = self._photos.photos[row]
+            frame = decode(read_photo(photo.file), reduced=photo.box is None)
+            copies = altered_copies(pixel_copy(frame, Crop(photo.box)))
+            requests = [Request(it, (Crop(),)) for it in copies]
+            self._copies[row] = self._embedded(requests, [row] * len(copies), None)
+        return np.stack([self._copies[it] for it in rows])
+
+    def _embedded(
+        self, requests: Sequence[Request], rows: Sequence[int], progress: Progress | None
+    ) -> Floats:
+        made, views = process(requests, [self._encoder], self._cache), []
+        for row, it in zip(
+            rows, reporting(made, "Studying photos", len(rows), progress), strict=True
+        ):
+            if isinstance(it, UnusablePhotoError):
+                raise unusable(self._photos.photos[row], it)
+            views.append(Seen.unpack(it[0]).views)
+        return np.stack(views)

@@ -1,0 +1,1 @@
+"""TaxoNet (Kelling, "Few-Shot Visual Recognition for Biodiversity Monitoring")."""

@@ -1,0 +1,73 @@
+"""What a model is asked, and what it gives back."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from PIL import Image
+
+from cladewise.formats.terra_layout import TERRA_RANKS
+from cladewise.photos.crop import Crop, square
+from cladewise.photos.decode import decode, read_photo
+from cladewise.records.photo import Photo
+from cladewise.records.taxon import ROOT, Taxon
+
+SIDE = 328
+LINEAGE = "lineage"
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One conversation. It holds the options of one rank alone, since options compared across
+    ranks give the answer away. `rank` is `LINEAGE` to ask for four ranks at once, without options.
+    `worked` is an earlier turn about another photo, with its reply."""
+
+    photo: Photo
+    rank: str
+    options: tuple[str, ...] = ()
+    worked: tuple[Ask, str] | None = None
+
+    @property
+    def lettered(self) -> dict[str, str]:
+        return dict(zip(ascii_uppercase, self.options, strict=False))
+
+    @property
+    def prompt(self) -> str:
+        if self.rank == LINEAGE:
+            form = "\n".join(f"{rank.title()}: <name>" for rank in TERRA_RANKS)
+            return (
+                "Identify the organism in this photo. Reply with these four lines, in scientific "
+                f"names, and write Unknown wherever you are not sure.\n{form}"
+            )
+        question = f"Which {self.rank} does the organism in this photo belong to?"
+        if not self.options:
+            return f"{question} Reply with the scientific name only."
+        listed = "\n".join(f"{letter}. {name}" for letter, name in self.lettered.items())
+        return f"{question}\n{listed}\nReply with the letter only."
+
+    def reply_for(self, taxon: Taxon) -> str:
+        """The reply of one who takes the photo for this taxon."""
+        if self.rank == LINEAGE:
+            return "\n".join(
+                f"{it.title()}: {taxon.name_at(it) or ROOT.name}" for it in TERRA_RANKS
+            )
+        name = taxon.name_at(self.rank) or ROOT.name
+        return next((letter for letter, it in self.lettered.items() if it == name), name)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_cut_off: bool = False
+
+
+class FailedCallError(Exception):
+    """The model gave no reply. A repeated command asks again."""
+
+
+@functools.lru_cache(maxsize=32)
+def picture(photo: Photo) -> Image.Image:
+    """As the paper has it: resized to 328 × 328, and not otherwise altered."""
+    return square(decode(read_photo(photo.file), reduced=photo.box is None), Crop(photo.box), SIDE)

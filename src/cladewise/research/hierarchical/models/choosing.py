@@ -1,0 +1,64 @@
+"""Tell from --model which kind of model is meant. Only the last two kinds need PyTorch."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.model_files import is_hub_id
+from cladewise.guide.workshop import Progress
+from cladewise.records.errors import CladewiseError
+from cladewise.research import require_extra
+from cladewise.research.hierarchical.exams import Exam
+from cladewise.research.hierarchical.models.guide import FreshGuide, SavedGuide
+from cladewise.research.hierarchical.models.model import Chance, Model
+from cladewise.research.hierarchical.questions import Checklist, Distractors, Likeness, Setter
+
+CHANCE, FRESH_GUIDE = "chance", "cladewise"
+
+
+def model_named(
+    name: str, exam: Exam, encoder: str, seed: int, device: str, cache: Cache, progress: Progress
+) -> Model:
+    if name == CHANCE:
+        return Chance(exam.checklist, seed)
+    if name == FRESH_GUIDE:
+        return FreshGuide(exam.examples, encoder, progress)
+    if Path(name).is_file() or name.endswith(".guide"):
+        return SavedGuide(Path(name), cache)
+    if not (Path(name).is_dir() or is_hub_id(name)):
+        raise CladewiseError(
+            f"'{name}' is no guide, folder or hub id, nor {CHANCE} or {FRESH_GUIDE}. "
+            "For a hosted model, add --endpoint."
+        )
+    require_extra()
+    from cladewise.research.devices import device_named
+    from cladewise.research.hierarchical.models.clip import Clip, ClipModel
+    from cladewise.research.hierarchical.models.local import ADAPTER, LocalModel
+    from cladewise.research.pretrained import loading
+
+    with loading(name) as transformers:
+        is_clip = not Path(name, ADAPTER).is_file() and (
+            type(transformers.AutoConfig.from_pretrained(name, trust_remote_code=False))
+            in transformers.MODEL_FOR_ZERO_SHOT_IMAGE_CLASSIFICATION_MAPPING
+        )
+    if is_clip:
+        return ClipModel(Clip(name, device_named(device), cache), exam.checklist)
+    return LocalModel(name, device_named(device), cache).remember_photos()
+
+
+def setter(
+    distractors: Distractors, seed: int, device: str, cache: Cache
+) -> Callable[[Checklist], Setter]:
+    def for_checklist(checklist: Checklist) -> Setter:
+        likeness = _siglip_likeness(device, cache) if distractors == "similar" else None
+        return Setter(checklist, distractors, seed, likeness)
+
+    return for_checklist
+
+
+def _siglip_likeness(device: str, cache: Cache) -> Likeness:
+    require_extra()
+    from cladewise.research.devices import device_named
+    from cladewise.research.hierarchical.models.clip import SIGLIP, Clip
+
+    return Clip(SIGLIP, device_named(device), cache).likeness

@@ -1,0 +1,78 @@
+"""Make each photo's questions."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from cladewise.formats.question_files import Sheet
+from cladewise.learning.arrays import Floats
+from cladewise.photos.decode import UnusablePhotoError
+from cladewise.records.photo import Photo
+from cladewise.records.taxon import MAIN_RANKS, Taxon
+from cladewise.taxonomy.distance import common_ancestor
+
+Distractors = Literal["random", "sibling", "similar", "none"]
+Likeness = Callable[[Photo, Sequence[str]], Floats]
+_WRONG_OPTIONS = 3
+
+
+class Checklist:
+    """The taxa that questions may name, by rank."""
+
+    def __init__(self, taxa: Iterable[Taxon]) -> None:
+        self.nodes: dict[str, list[Taxon]] = defaultdict(list)
+        for node in sorted({node for taxon in taxa for node in taxon.path()}):
+            self.nodes[node.rank].append(node)
+        self.names = {
+            rank: list(dict.fromkeys(it.name for it in self.nodes[rank])) for rank in MAIN_RANKS
+        }
+        # Where every taxon has the same name there is nothing to ask.
+        self.ranks = [rank for rank in MAIN_RANKS if len(self.names[rank]) > 1]
+
+
+class Setter:
+    """A photo's questions depend on the seed and its path, and not on the other photos."""
+
+    def __init__(
+        self, checklist: Checklist, distractors: Distractors, seed: int, likeness: Likeness | None
+    ) -> None:
+        self._checklist, self._distractors = checklist, distractors
+        self._seed, self._likeness = seed, likeness
+
+    def sheet(self, photo: Photo, truth: Taxon) -> Sheet:
+        asked = (it for it in truth.path() if it.rank in self._checklist.ranks)
+        options = {it.rank: self._options(photo, it) for it in asked}
+        return shuffled(Sheet(photo, truth, options), self._seed)
+
+    def _options(self, photo: Photo, truth: Taxon) -> tuple[str, ...]:
+        if self._distractors == "none":
+            return ()
+        nodes = self._checklist.nodes[truth.rank]
+        merits = seeded(self._seed, photo, f"{truth.rank} distractors").random(len(nodes))
+        if self._distractors == "sibling":
+            merits += [len(common_ancestor(truth, it).lineage) for it in nodes]
+        elif self._likeness:
+            # A photo that cannot be read is reported when it is asked about.
+            with suppress(UnusablePhotoError):
+                merits = self._likeness(photo, [it.name for it in nodes]).astype(float)
+        ranked = dict.fromkeys((truth.name, *(nodes[it].name for it in np.argsort(-merits))))
+        return tuple(ranked)[: 1 + _WRONG_OPTIONS]
+
+
+def shuffled(sheet: Sheet, seed: int) -> Sheet:
+    options = {
+        rank: tuple(
+            sorted(names)[it] for it in seeded(seed, sheet.photo, rank).permutation(len(names))
+        )
+        for rank, names in sheet.options.items()
+    }
+    return replace(sheet, options=options)
+
+
+def seeded(seed: int, photo: Photo, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(ascii((photo.where, purpose)).encode())])

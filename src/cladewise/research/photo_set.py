@@ -1,0 +1,159 @@
+"""Named photos for a benchmark or for training."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.pipeline import Request, process
+from cladewise.formats.taxonomy_table import read_taxonomy
+from cladewise.guide.lesson import taxa_of
+from cladewise.guide.listing import list_examples
+from cladewise.guide.whereabouts import ExifMaker, placed
+from cladewise.learning.arrays import Ints
+from cladewise.photos.crop import Crop
+from cladewise.photos.decode import UnusablePhotoError
+from cladewise.photos.exif import Taken
+from cladewise.records.errors import CladewiseError, bulleted
+from cladewise.records.photo import LabelledPhoto, Photo
+from cladewise.records.taxon import MAIN_RANKS, Taxon
+from cladewise.taxonomy.tree import Taxonomy
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    """`truths` has a taxon for each of the `photos`."""
+
+    photos: Sequence[Photo]
+    truths: Sequence[Taxon]
+
+    @cached_property
+    def taxa(self) -> list[Taxon]:
+        return sorted(set(self.truths))
+
+    @cached_property
+    def labels(self) -> Ints:
+        number = {taxon: at for at, taxon in enumerate(self.taxa)}
+        return np.array([number[it] for it in self.truths])
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """Each taxon's rows."""
+        order = np.argsort(self.labels, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.labels))[:-1])
+
+    @cached_property
+    def groups(self) -> Ints:
+        return np.unique([it.group or it.file for it in self.photos], return_inverse=True)[1]
+
+    @cached_property
+    def lineages(self) -> Ints:
+        """A number for each taxon's ancestor at each main rank: (taxa, 7).
+
+        A taxon that lacks a rank shares it with no other, unless they all lack it.
+        """
+        numbers: dict[Taxon | None, int] = {}
+        columns = []
+        for rank in MAIN_RANKS:
+            nodes = [next((n for n in it.path() if n.rank == rank), None) for it in self.taxa]
+            if any(nodes) or rank in MAIN_RANKS[-3:]:
+                nodes = [node or taxon for node, taxon in zip(nodes, self.taxa, strict=True)]
+            columns.append([numbers.setdefault(it, len(numbers)) for it in nodes])
+        return np.array(columns).T
+
+    @property
+    def digest(self) -> str:
+        """The same wherever the photos lie."""
+        listed = [
+            (it.path, it.box, taxon) for it, taxon in zip(self.photos, self.truths, strict=True)
+        ]
+        return hashlib.sha256(repr(listed).encode()).hexdigest()[:16]
+
+    def where(self, kept: Sequence[bool]) -> PhotoSet:
+        return PhotoSet(list(compress(self.photos, kept)), list(compress(self.truths, kept)))
+
+
+@dataclass(frozen=True)
+class Source:
+    """Folders or tables of named photos, with their taxonomies. `per_taxon` keeps only each
+    taxon's first photos, in MD5 order of their paths."""
+
+    labelled: Sequence[Path]
+    taxonomies: Sequence[Path] = ()
+    per_taxon: int | None = None
+    images: Path | None = None
+
+    @cached_property
+    def taxonomy(self) -> Taxonomy | None:
+        entries = [entry for file in self.taxonomies for entry in read_taxonomy(file).entries]
+        return Taxonomy(entries) if entries else None
+
+    def load(self, cache: Cache, split: str | None = None) -> PhotoSet:
+        return readable(self.listed(split), cache)
+
+    def listed(self, split: str | None = None) -> PhotoSet:
+        """`split` is one or more values of that column."""
+        entries = sorted(self._entries(split), key=lambda it: shuffling_key(it.photo))
+        counts: Counter[Taxon] = Counter()
+        is_kept = []
+        for taxon in (truths := taxa_of(entries, self.taxonomy)):
+            counts[taxon] += 1
+            is_kept.append(not self.per_taxon or counts[taxon] <= self.per_taxon)
+        return PhotoSet([it.photo for it in entries], truths).where(is_kept)
+
+    def _entries(self, split: str | None) -> list[LabelledPhoto]:
+        entries: list[LabelledPhoto] = []
+        for source in self.labelled:
+            listing = list_examples(source, self.taxonomy or Taxonomy(), self.images, None)
+            for note in listing.notes:
+                _log.warning(note)
+            entries += listing.entries
+        if unnamed := sum(not it.name.strip() for it in entries):
+            _log.warning("Skipped %s photo(s) without a name.", f"{unnamed:,}")
+        entries = [it for it in entries if it.name.strip()]
+        wanted = {it.strip().casefold() for it in (split or "").split(",")}
+        chosen = [it for it in entries if not split or it.split.casefold() in wanted]
+        if not chosen:
+            where = ", ".join(map(str, self.labelled))
+            known = ", ".join(sorted({it.split for it in entries} - {""}))
+            fix = f"Choose from: {known}." if known else "It has no split column."
+            raise CladewiseError(
+                f"No photo in {where} has the split '{split}'. {fix}"
+                if entries
+                else f"No photo in {where} has a name. Put each taxon in a sub-folder."
+            )
+        return chosen
+
+
+def shuffling_key(photo: Photo) -> str:
+    return hashlib.md5(photo.path.encode(errors="replace"), usedforsecurity=False).hexdigest()
+
+
+def readable(listed: PhotoSet, cache: Cache) -> PhotoSet:
+    """Those that can be decoded, with their own places and dates. The rest are reported."""
+    made = process((Request(it.file, (Crop(),)) for it in listed.photos), [ExifMaker()], cache)
+    photos, failed = [], {}
+    for row, (photo, result) in enumerate(zip(listed.photos, made, strict=True)):
+        if isinstance(result, UnusablePhotoError):
+            failed[row] = f"{photo.where}: {result}"
+        photos.append(
+            photo
+            if isinstance(result, UnusablePhotoError)
+            else placed(photo, result[0][0], Taken())
+        )
+    if len(failed) == len(photos):
+        raise CladewiseError(bulleted("No photo could be read:", list(failed.values())))
+    if failed:
+        _log.warning(bulleted("Left out:", list(failed.values())))
+    return replace(listed, photos=photos).where([it not in failed for it in range(len(photos))])

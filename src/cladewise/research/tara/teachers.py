@@ -1,0 +1,69 @@
+"""The frozen teachers: one for a photo's patches, and one for a taxon's name."""
+
+import logging
+import math
+from collections.abc import Callable
+from functools import cache as remembered
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cladewise.encoders import open_clip_config
+from cladewise.encoders.cache import Cache
+from cladewise.encoders.encoder import weights_digest
+from cladewise.encoders.model_files import at_hand
+from cladewise.encoders.recipe import FULL
+from cladewise.encoders.transformer import tower_of
+from cladewise.encoders.weights import DEFAULT_ENCODER, find_checkpoint
+from cladewise.records.errors import CladewiseError
+from cladewise.records.photo import Photo
+from cladewise.research.hierarchical.asking import picture
+from cladewise.research.hierarchical.models.clip import SIGLIP, Clip
+from cladewise.research.tara.open_clip_text import OpenClipText
+from cladewise.research.token_graph import TokenGraph
+
+_log = logging.getLogger(__name__)
+BIOCLIP = "imageomics/bioclip-2"
+
+
+def teacher_names(given: str | None) -> tuple[str, str]:
+    """From "NAME" or "IMAGES,NAMES"."""
+    if given:
+        names = [it.strip() for it in given.split(",")]
+        return names[0], names[-1]
+    try:
+        find_checkpoint(BIOCLIP)
+    except CladewiseError:
+        _log.warning("%s cannot be had, so the teachers are DINOv2 and SigLIP.", BIOCLIP)
+        return DEFAULT_ENCODER, SIGLIP
+    return BIOCLIP, BIOCLIP
+
+
+class Teacher:
+    def __init__(self, for_images: str, for_names: str, cache: Cache) -> None:
+        self._checkpoint = checkpoint = find_checkpoint(for_images)
+        digest = weights_digest(for_images, cache)
+        self._graph = TokenGraph(for_images, digest, checkpoint.blocks, FULL, cache)
+        self._norm = [torch.tensor(it) for it in tower_of(checkpoint).final_norm()]
+        embed: Callable[[str], object]
+        if at_hand(for_names, open_clip_config.CONFIG):
+            embed = OpenClipText(for_names).name_embedding
+        else:
+            embed = Clip(for_names, torch.device("cpu"), cache).name_embedding
+        self.name: Callable[[str], Tensor] = remembered(lambda it: torch.tensor(embed(it)))
+        self.widths = (checkpoint.width, len(self.name("life")))
+
+    def patches(self, photo: Photo, count: int) -> Tensor:
+        """Pooled to a square grid of `count`, row by row: (count, width)."""
+        if (grid := math.isqrt(count)) ** 2 != count:
+            raise CladewiseError(f"The model's {count} image tokens are not a square grid.")
+        runner, checkpoint = self._graph.runner(), self._checkpoint
+        tokens = runner(np.asarray(picture(photo).resize((runner.side, runner.side))))[0]
+        patches = torch.tensor(tokens[1 + checkpoint.registers :])
+        patches = functional.layer_norm(
+            patches, [checkpoint.width], self._norm[0], self._norm[1], checkpoint.epsilon
+        )
+        maps = patches.T.unflatten(1, (math.isqrt(len(patches)), -1))
+        return functional.adaptive_avg_pool2d(maps, grid).flatten(1).T

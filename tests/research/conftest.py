@@ -1,0 +1,47 @@
+import json
+import shutil
+
+import pytest
+from tiny_encoder import write_pictures
+from tiny_vlm import write_siglip, write_vlm
+
+
+@pytest.fixture(scope="session")
+def kept_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("kept")
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(cache_folder, kept_cache):
+    """Graphs are passed from test to test, since each takes a second to build."""
+    shutil.copytree(kept_cache, cache_folder / "graphs")
+    yield cache_folder
+    shutil.copytree(cache_folder / "graphs", kept_cache, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def labelled(tmp_path, taxonomy_file):
+    """The arguments for four pictures each of three taxa."""
+    return (write_pictures(tmp_path / "labelled", 4), "--taxonomy", taxonomy_file)
+
+
+@pytest.fixture(scope="session")
+def vlm(tmp_path_factory):
+    return write_vlm(tmp_path_factory.mktemp("vlm"))
+
+
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    return write_siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture
+def examine(cli, tmp_path):
+    """Run `benchmark hierarchical` into `tmp_path / output`, and give its JSON."""
+
+    def run(*arguments, output="run"):
+        done = cli("benchmark", "hierarchical", *arguments, "--output", tmp_path / output, "--json")
+        assert done.code == 0, done.err
+        return json.loads(done.out)
+
+    return run
