@@ -103,7 +103,7 @@ def main_table(run: Runner) -> None:
         trained = (*BASELINES, "resnet", "taxonet")
         cells = run.benchmark(name, *given, "--methods", "knn,cladewise", trained=trained)
         given = [*photos(name, split="novel"), "--sampling", "all-way", "--methods", "knn"]
-        cheap = ("protonet", "resnet", "feat", "taxonet")
+        cheap = ("protonet", "taxonet")
         return cells + run.benchmark(f"{name}-all-way", *given, trained=cheap)
 
     results = each(chosen, ("validation", *PAPER_SETS, "beetles"))
@@ -133,7 +133,7 @@ def main_table(run: Runner) -> None:
 
 
 def large(run: Runner) -> None:
-    given = [*photos("birds", split="novel", each=10), "--recipe", "fast", "--queries", 5]
+    given = [*photos("birds", split="novel", each=8), "--recipe", "fast"]
     given += ["--encoder", "facebook/dinov2-large", "--methods", "knn,protonet,deepemd,cladewise"]
     show("ViT-L/14", {"random": run.benchmark("large", *given)})
 
@@ -141,21 +141,22 @@ def large(run: Runner) -> None:
 def ablations(run: Runner) -> None:
     train_main(run)
     start = ("--encoder", run.folder / "pretrained")
-    jobs = {name: (*start, "--set", change) for name, change in ABLATIONS.items()}
-    jobs["no-pretraining"] = ()
-    each(lambda name: run.train(name, "taxonet", *NO_PRETRAINING, *jobs[name]), jobs)
-    compare(run, "ablations", ("taxonet", *jobs), 20)
+    jobs = {"full": start, "no-pretraining": ()}
+    jobs |= {name: (*start, "--set", change) for name, change in ABLATIONS.items()}
+    shorter = (*NO_PRETRAINING, "--set", "steps=150")
+    each(lambda name: run.train(name, "taxonet", *shorter, *jobs[name]), jobs)
+    compare(run, "ablations", tuple(jobs), 20)
 
 
 def starts(run: Runner) -> None:
-    fewer = ("--set", "copies=0", "--set", "steps=100", "--set", "shots=3", "--set", "queries=2")
+    fewer = ("--set", "copies=0", "--set", "steps=100", "--set", "shots=2", "--set", "queries=2")
     each(
         lambda it: run.train(
-            it, "taxonet", "--encoder", STARTS[it], *NO_PRETRAINING, *fewer, each=5
+            it, "taxonet", "--encoder", STARTS[it], *NO_PRETRAINING, *fewer, each=4
         ),
         STARTS,
     )
-    compare(run, "starts", tuple(STARTS), 10)
+    compare(run, "starts", tuple(STARTS), 8)
 
 
 def compare(run: Runner, title: str, trained: tuple[str, ...], photos_each: int) -> None:

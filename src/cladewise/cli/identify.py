@@ -15,8 +15,8 @@ def identify(
     photos: Annotated[
         list[str],
         typer.Argument(
-            help="Folders, photos, tables with a path column, COCO or MegaDetector files. "
-            "All but the last two may be s3:// URLs."
+            help="Folders, photos, tables with a path column, COCO, MegaDetector or "
+            "Camtrap DP files. The first three may be s3:// URLs."
         ),
     ],
     guide: options.GuideOption,
@@ -51,19 +51,44 @@ def identify(
     prior: options.Prior = "fitted",
     no_prior: options.NoPrior = False,
     output_format: Annotated[
-        Literal["csv", "parquet", "fathomnet"],
+        Literal[
+            "csv",
+            "parquet",
+            "jsonl",
+            "dwc",
+            "camtrap-dp",
+            "megadetector",
+            "xmp",
+            "folders",
+            "tagged-folders",
+            "sites",
+            "fathomnet",
+        ],
         typer.Option(
             "--format",
-            help="parquet writes a folder of parts; fathomnet writes annotation_id,concept_name.",
+            help="dwc is Darwin Core; xmp writes sidecars; folders sorts copies by taxon; sites is "
+            "a table of sites by taxa; fathomnet is a submission.",
         ),
     ] = "csv",
-    images: options.Images = None,
-    min_detection: Annotated[
-        float | None,
-        typer.Option(
-            min=0, max=1, help="The least MegaDetector score. Default: the file's, or 0.2."
-        ),
+    site_level: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The site is the Nth folder of a path.")
     ] = None,
+    burst: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SECONDS", help="Pool a camera's photos this close in time."),
+    ] = None,
+    shift_clock: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[PLACE=]SHIFT", help="Correct a clock: +1h30m, or card3=-365d."),
+    ] = None,
+    utc_offset: Annotated[
+        str | None, typer.Option(metavar="+HH:MM", help="For Camtrap DP: the cameras' time zone.")
+    ] = None,
+    metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For Camtrap DP: project and contributors.")
+    ] = None,
+    images: options.Images = None,
+    min_detection: options.MinDetection = None,
     date_order: options.DateOrder = None,
     encoder: options.MovedEncoder = None,
     speed: options.Speed = "auto",
@@ -78,12 +103,11 @@ def identify(
     from cladewise import Guide, list_photos
     from cladewise.cli.summary import Summary
     from cladewise.cli.terminal import progress, say
-    from cladewise.formats import parquet, results, submission
+    from cladewise.delivery.exports import Export
+    from cladewise.delivery.preparing import with_clock_shifted, with_sites
 
-    if as_json and output is None:
+    if as_json and output is None and output_format != "xmp":
         raise CladewiseError("--json prints the summary, so the results need an --output file.")
-    if output_format == "parquet" and output is None:
-        raise CladewiseError("--format parquet writes a folder. Name it with --output.")
     if output and output.parts[:1] in (("s3:",), ("file:",)):
         raise CladewiseError("--output cannot be a URL. Give a path, and copy the results later.")
     if max_error is not None and (confidence is not None or decide == "nearest"):
@@ -106,14 +130,25 @@ def identify(
         )
         listed = [entry.photo for entry in listing.entries]
         about = opened.info()
-        is_submission = output_format == "fathomnet"
-        if output and output_format == "parquet":
-            parquet.check_output(output)
-        elif output:
-            results.check_output(output, is_submission)
+        if site_level:
+            listed = with_sites(listed, site_level)
+        for shift in shift_clock or ():
+            listed = with_clock_shifted(listed, shift)
         categories = {taught.taxon: taught.taught_as for taught in about.taxa}
-        if is_submission:
-            submission.check_annotations(listed)
+        export = Export(
+            output_format,
+            output,
+            photos,
+            min(top, len(about.taxa)),
+            about.sensitive,
+            burst,
+            utc_offset,
+            metadata,
+            categories,
+            best_guess=decide != "nearest",
+        )
+        export.check(listed)
+        is_submission = output_format == "fathomnet"
         choices = among or (list(categories) if is_submission and decide == "nearest" else None)
         if max_error is not None:
             bound = opened.error_bound(max_error, prior=prior, speed=speed, progress=update)
@@ -121,21 +156,13 @@ def identify(
             say(bound.statement)
         asked |= {"among": choices, "confidence": confidence}
         if cluster is None:
-            answers = opened.identify_each(listing, progress=update, **asked)
+            answers = opened.identify_each(listed, progress=update, **asked)
         else:
             run = identifying(
                 cluster, opened, listed, asked, encoder=encoder, device=device, progress=update
             )
             answers = stack.enter_context(run)
-        counted = summary.counting(answers)
-        columns = results.result_columns(listed, min(top, len(about.taxa)))
-        if output and output_format == "parquet":
-            parquet.write_parts(counted, columns, output)
-        elif is_submission:
-            rows = submission.submission_rows(counted, categories, best_guess=decide != "nearest")
-            results.write_rows(rows, output)
-        else:
-            results.write_rows(results.result_rows(counted, columns), output)
-    summary.show(listing.notes, about, output, confidence, as_json)
-    if summary.failed:
+        problems = export.write(summary.counting(export.finished(answers)), listed)
+    summary.show([*listing.notes, *problems], about, output, confidence, as_json)
+    if summary.failed or problems:
         raise typer.Exit(SOME_FAILED)

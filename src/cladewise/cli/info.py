@@ -75,6 +75,10 @@ def describe(about: "GuideInfo") -> list[str]:
         lines.append("Subjects are often small, so every photo gets a second, zoomed look.")
     if about.unlabelled:
         lines.append(f"It also learns from {about.unlabelled:,} unlabelled photos.")
+    if about.sensitive:
+        lines.append(
+            f"Exports coarsen the places of {', '.join(it.name for it in about.sensitive)}."
+        )
     if about.place_records:
         weight = about.place_weight
         lines.append(
@@ -110,4 +114,4 @@ def info_fields(about: "GuideInfo") -> dict[str, object]:
         }
         for it in about.taxa
     ]
-    return vars(about) | {"taxa": taxa}
+    return vars(about) | {"taxa": taxa, "sensitive": [it.name for it in about.sensitive]}

@@ -10,8 +10,10 @@ from cladewise.cli.demo import demo
 from cladewise.cli.download import download
 from cladewise.cli.evaluate import evaluate
 from cladewise.cli.exit_codes import MISUSE
+from cladewise.cli.housekeeping import rename, share
 from cladewise.cli.identify import identify
 from cladewise.cli.info import forget, info
+from cladewise.cli.review import review, serve
 from cladewise.cli.score import score
 from cladewise.cli.teach import teach
 from cladewise.records.errors import CladewiseError
@@ -23,8 +25,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (teach, identify, evaluate, info, forget, demo, score, download):
+for command in (
+    teach,
+    identify,
+    review,
+    serve,
+    evaluate,
+    info,
+    forget,
+    rename,
+    share,
+    demo,
+    score,
+    download,
+):
     app.command()(command)
+app.command("export", help="The same as identify, which is quick once the photos are cached.")(
+    identify
+)
 app.add_typer(taxonomy.app, name="taxonomy")
 app.add_typer(benchmark.app, name="benchmark")
 app.add_typer(train.app, name="train")

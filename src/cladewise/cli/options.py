@@ -18,6 +18,10 @@ Images = Annotated[
         help="The frames of a COCO or MegaDetector file. Default: beside it, or in 'images' there.",
     ),
 ]
+MinDetection = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="The least MegaDetector score. Default: the file's, or 0.2."),
+]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None,
     typer.Option(help="Whether 01/02/2024 in a table is day first or month first."),

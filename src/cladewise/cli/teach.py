@@ -34,6 +34,10 @@ def teach(
         Path | None,
         typer.Option(metavar="FOLDER", help="Photos without names, to learn from as well."),
     ] = None,
+    sensitive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME_OR_LIST", help="Taxa whose places every export will coarsen."),
+    ] = None,
     at: options.At = None,
     on: options.On = None,
     encoder: Annotated[
@@ -60,7 +64,7 @@ def teach(
     from cladewise.cli.terminal import progress, report, say
 
     is_new = not guide.exists()
-    if examples is None and (is_new or not (taxonomy or occurrences or unlabelled)):
+    if examples is None and (is_new or not (taxonomy or occurrences or unlabelled or sensitive)):
         raise CladewiseError("There is nothing to teach. Give a folder or a table of examples.")
     place, date = options.place_of(at), options.date_of(on, date_order)
     with progress() as update:
@@ -80,6 +84,7 @@ def teach(
                 taxonomy,
                 occurrences=occurrences or (),
                 unlabelled=unlabelled,
+                sensitive=sensitive or (),
                 at=place,
                 on=date,
                 images=images,

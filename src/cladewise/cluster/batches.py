@@ -122,5 +122,7 @@ def _collect(batch: Sequence[Photo], future: Any) -> list[Identification]:
 
 
 def _as_given(answer: Identification, file: str) -> Identification:
-    plain = answer.without_prior and _as_given(answer.without_prior, file)
-    return replace(answer, photo=replace(answer.photo, file=file), without_prior=plain)
+    plain, machine = (it and _as_given(it, file) for it in (answer.without_prior, answer.machine))
+    return replace(
+        answer, photo=replace(answer.photo, file=file), without_prior=plain, machine=machine
+    )

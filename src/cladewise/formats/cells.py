@@ -19,6 +19,9 @@ _YEAR_FIRST = re.compile(r"(\d{4})([-/.:]?)(\d\d?)\2(\d\d?)(?:$|[T /])")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:$|[T ,])")
 _DAY_AND_MONTH_NAME = re.compile(r"(\d\d?)(?:st|nd|rd|th)?[-/. ]*([a-z]{3,})[-/., ]*(\d{4}|\d\d)\b")
 _MONTH_NAME_AND_DAY = re.compile(r"([a-z]{3,})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})\b")
+_TIME = re.compile(
+    r"[T ](\d\d?):(\d\d)(?::(\d\d)[.\d]*)? ?(?:([AaPp])\.?[Mm]\.?)? ?(Z|[+-]\d\d:?\d\d)?"
+)
 _WITHOUT_DAY = re.compile(r"\d{4}(-\d\d)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
@@ -110,6 +113,19 @@ def parse_date(text: str, order: DateOrder | None) -> datetime.date | None:
     except ValueError:
         pass
     raise CladewiseError(f"'{text}' is not a date. Write it as 2024-05-20.")
+
+
+def parse_time(text: str, date: datetime.date | None) -> datetime.datetime | None:
+    """The time of day in a cell whose `date` is known, or that is in ISO 8601."""
+    if not (match := _TIME.search(text)):
+        return None
+    hour, minute, second, half, zone = match.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
+    try:
+        day = date or datetime.date.fromisoformat(text[:10])
+        return datetime.datetime.fromisoformat(f"{day}T{hours:02}:{minute}:{second or '00'}{zone}")
+    except ValueError:
+        return None
 
 
 def _to_float(text: str) -> float:

@@ -109,7 +109,8 @@ def _photo(
         site=json_fields.identifier(frame.get("location")),
         latitude=latitude if is_placed else None,
         longitude=longitude if is_placed else None,
-        date=_date(frame, date_order),
+        date=(date := _date(frame, date_order)),
+        time=cells.parse_time(_written_date(frame), date),
         group=json_fields.identifier(frame.get("seq_id")),
     )
 

@@ -13,7 +13,7 @@ from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Phot
 
 # The usual cut for MegaDetector v5. Files keep boxes down to 0.01, nearly all of them false.
 _USUAL_THRESHOLD = 0.2
-_USUAL_CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
+USUAL_CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
 
 
 def is_megadetector(document: dict[str, Any]) -> bool:
@@ -30,7 +30,7 @@ def read_megadetector(
     Without a `threshold`, the one that the file recommends is used.
     """
     folders = (images,) if images else (path.parent, path.parent / "images")
-    kinds = _mapping(document, "detection_categories") or _USUAL_CATEGORIES
+    kinds = _mapping(document, "detection_categories") or USUAL_CATEGORIES
     names = _mapping(document, "classification_categories")
     if threshold is None:
         metadata = _mapping(_mapping(document, "info"), "detector_metadata")

@@ -1,15 +1,20 @@
 """Write files whole or not at all, and keep users' text from becoming spreadsheet formulas."""
 
+import json
 import os
+import re
 import secrets
+import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from cladewise.records.errors import CladewiseError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MANIFEST = ".cladewise-files.json"
 
 
 def as_text_cell(text: str) -> str:
@@ -47,3 +52,74 @@ def replacing(path: Path) -> Iterator[Path]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Check that there is room and permission, or choose another place."
         ) from error
+
+
+def check_file(path: Path, beginning: str) -> None:
+    """Refuse a path that cannot be written, or whose first line does not match earlier results'."""
+    if path.exists():
+        line = "not a file"
+        if path.is_file():
+            with path.open("rb") as file:
+                line = file.readline(1024**2).decode(errors="replace")
+        if line and not re.match(beginning, line):
+            raise CladewiseError(
+                f"{path} exists and is not a Cladewise result, so it was left alone. "
+                "Choose another --output."
+            )
+    check_room(path)
+
+
+def write_text(parts: Iterable[str], path: Path | None) -> None:
+    """Write UTF-8 to `path`, or else to standard output, whole or not at all."""
+    with tempfile.SpooledTemporaryFile(32 * 1024**2) as spool:
+        for part in parts:
+            spool.write(part.encode(errors="backslashreplace"))
+        spool.seek(0)
+        if path is None:
+            shutil.copyfileobj(spool, sys.stdout.buffer)
+            return
+        with replacing(path) as partial, partial.open("wb") as file:
+            shutil.copyfileobj(spool, file)
+
+
+@contextmanager
+def replacing_folder(folder: Path, check: Callable[[Path], None]) -> Iterator[Path]:
+    """Yield an empty folder, which takes the place of `folder` if the block and `check` succeed."""
+    target = folder.resolve()
+    with tempfile.TemporaryDirectory(".part", f".{target.name[:100]}.", target.parent) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new.mkdir()
+        yield new
+        # A long run leaves time for somebody to have put a file there.
+        check(folder)
+        if target.exists():
+            target.rename(old)
+        try:
+            new.rename(target)
+        finally:
+            if old.exists() and not target.exists():
+                old.rename(target)
+
+
+def write_manifest(folder: Path) -> None:
+    (folder / _MANIFEST).write_bytes(_inventory(folder))
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder unless it is empty, or just as an earlier export left it."""
+    manifest = folder / _MANIFEST
+    is_ours = manifest.is_file() and manifest.read_bytes() == _inventory(folder)
+    if folder.exists() and not is_ours and (folder.is_file() or any(folder.iterdir())):
+        raise CladewiseError(
+            f"{folder} holds files that Cladewise did not put there, or that have changed, so it "
+            "was left alone. Choose another --output."
+        )
+    check_room(folder.resolve())
+
+
+def _inventory(folder: Path) -> bytes:
+    files = (
+        it for it in folder.rglob("*") if it.is_file() and it.name not in (_MANIFEST, ".DS_Store")
+    )
+    sizes = {it.relative_to(folder).as_posix(): it.stat().st_size for it in files}
+    return json.dumps(sizes, sort_keys=True).encode()

@@ -1,13 +1,12 @@
 """Results as a folder of Parquet files, which read in name order as one table."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from cladewise.formats.output import check_room, replacing
+from cladewise.formats.output import check_room, replacing, replacing_folder
 from cladewise.formats.results import Cell, result_fields
 from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import Identification
@@ -30,12 +29,10 @@ def check_output(folder: Path) -> None:
 
 def write_parts(answers: Iterable[Identification], columns: Sequence[str], folder: Path) -> None:
     """Write the whole folder or nothing, holding one part in memory at a time."""
-    arrow, target, remaining = _arrow(), folder.resolve(), iter(answers)
+    arrow, remaining = _arrow(), iter(answers)
     kinds = [(it, arrow.float64() if _is_number(it) else arrow.string()) for it in columns]
     schema = arrow.schema(kinds, metadata=_MARK)
-    with tempfile.TemporaryDirectory(".part", f".{target.name[:100]}.", target.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
+    with replacing_folder(folder, check_output) as new:
         for number in count():
             cells: dict[str, list[Cell]] = {column: [] for column in columns}
             for fields in map(result_fields, islice(remaining, ROWS_PER_PART)):
@@ -45,15 +42,6 @@ def write_parts(answers: Iterable[Identification], columns: Sequence[str], folde
                 break
             with replacing(new / f"part-{number:05}.parquet") as part, part.open("wb") as file:
                 arrow.parquet.write_table(arrow.table(cells, schema), file, compression="zstd")
-        # A long run leaves time for somebody to have put a file there.
-        check_output(folder)
-        if target.exists():
-            target.rename(old)
-        try:
-            new.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
 
 
 def _is_number(column: str) -> bool:

@@ -1,8 +1,9 @@
 """Paths as other systems wrote them."""
 
 import os
+import re
 import unicodedata
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 
 def locate(written: str, *folders: Path) -> Path | None:
@@ -17,3 +18,9 @@ def locate(written: str, *folders: Path) -> Path | None:
             if os.path.isfile(folder / spelling):  # noqa: PTH113  Path's raises on long names.
                 return folder / spelling
     return None
+
+
+def inside(written: str) -> PurePosixPath:
+    """The path without its drive, root and steps upward, so that it stays within any folder."""
+    parts = re.split(r"[/\\]", re.sub(r"^\w+:(?=[/\\])", "", written))
+    return PurePosixPath(*(it.replace(":", "_") for it in parts if it not in ("", ".", "..")))

@@ -22,6 +22,7 @@ _COLUMNS = {
     "longitude": cells.LONGITUDE_HEADERS,
     "date": cells.DATE_HEADERS,
     "group": ("group_id",),
+    "time": ("event_time",),
     "split": (),
 }  # fmt: skip
 
@@ -44,6 +45,7 @@ def read_photo_table(path: Path, *, named: bool, date_order: cells.DateOrder | N
             latitude=latitude,
             longitude=longitude,
             date=dates[row["date"]],
+            time=cells.parse_time(f"{row['date']} {row['time']}", dates[row["date"]]),
             group=row["group"] or None,
             problem=None if row["path"] else f"line {row.line} of the table has no path",
         )

@@ -1,16 +1,11 @@
 """Results as a CSV table."""
 
 import csv
-import re
-import shutil
-import sys
-import tempfile
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from cladewise.formats.output import FORMULA_STARTS, as_text_cell, check_room, replacing
-from cladewise.formats.submission import SUBMISSION_COLUMNS
-from cladewise.records.errors import CladewiseError
+from cladewise.formats.output import FORMULA_STARTS, as_text_cell, write_text
 from cladewise.records.identification import Identification
 from cladewise.records.photo import Photo
 from cladewise.records.taxon import MAIN_RANKS
@@ -19,9 +14,11 @@ COLUMNS = (
     "path", "status", "taxon", "rank", "confidence", *MAIN_RANKS, "best_guess",
     "best_guess_confidence", "reason", "common_name", "latitude", "longitude", "date",
     "out_of_range", "taxon_without_prior", "confidence_without_prior", "best_guess_without_prior",
+    "site", "time", "event", "reviewed_by", "machine_taxon", "machine_confidence",
 )  # fmt: skip
 _BOX_COLUMNS = ("annotation_id", "box_left", "box_top", "box_width", "box_height")
-_OWN_HEADER = rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
+# Results to which somebody has added a column are that person's work now.
+HEADER_PATTERN = rf"{','.join(COLUMNS)}(,guess_\d+(_confidence)?)*(,{','.join(_BOX_COLUMNS)})?"
 
 Cell = str | float | None
 
@@ -40,15 +37,20 @@ def result_fields(answer: Identification) -> dict[str, Cell]:
         fields |= {"taxon": answer.taxon.name, "rank": answer.taxon.rank}
         fields |= {"confidence": answer.confidence, "common_name": answer.common_name}
         fields |= {rank: name for rank, name in answer.taxon.lineage if rank in MAIN_RANKS}
-        plain = answer.without_prior or answer
+        plain, machine = answer.without_prior or answer, answer.machine or answer
         fields |= {
             "taxon_without_prior": plain.taxon.name if plain.taxon else None,
             "confidence_without_prior": plain.confidence,
             "best_guess_without_prior": plain.best_guess.name if plain.best_guess else None,
             "out_of_range": answer.out_of_range,
+            "reviewed_by": answer.reviewed_by,
+            "machine_taxon": machine.taxon.name if machine.taxon else None,
+            "machine_confidence": machine.confidence,
         }
     fields |= {"latitude": photo.latitude, "longitude": photo.longitude}
     fields["date"] = photo.date.isoformat() if photo.date else None
+    fields |= {"site": photo.site, "time": photo.time.isoformat() if photo.time else None}
+    fields["event"] = answer.event
     for place, guess in enumerate(answer.guesses, 1):
         column = "best_guess" if place == 1 else f"guess_{place}"
         fields |= {column: guess.name, f"{column}_confidence": guess.confidence}
@@ -56,6 +58,12 @@ def result_fields(answer: Identification) -> dict[str, Cell]:
     if box := photo.box:
         fields |= zip(_BOX_COLUMNS[1:], (box.left, box.top, box.width, box.height), strict=True)
     return fields
+
+
+def result_object(answer: Identification, columns: Sequence[str]) -> dict[str, Cell]:
+    """For JSON: every column, with null for a blank."""
+    fields = result_fields(answer)
+    return {column: None if fields.get(column) == "" else fields.get(column) for column in columns}
 
 
 def result_rows(answers: Iterable[Identification], columns: Sequence[str]) -> Iterator[list[str]]:
@@ -67,40 +75,20 @@ def result_rows(answers: Iterable[Identification], columns: Sequence[str]) -> It
         yield [_cell(fields.get(column)) for column in columns]
 
 
-def check_output(path: Path, is_submission: bool = False) -> None:
-    """Refuse a path that cannot be written or that holds anything but earlier results."""
-    if path.exists() and not (path.is_file() and _is_replaceable(path, is_submission)):
-        raise CladewiseError(
-            f"{path} exists and is not a Cladewise result, so it was left alone. "
-            "Choose another --output."
-        )
-    check_room(path)
-
-
 def write_rows(rows: Iterable[list[str]], path: Path | None) -> None:
-    """Write UTF-8 CSV to `path`, whole or not at all, or else to standard output."""
-    with tempfile.SpooledTemporaryFile(
-        32 * 1024**2, "w+", encoding="utf-8", errors="backslashreplace", newline=""
-    ) as spool:
-        plain = csv.writer(spool, lineterminator="\n")
-        quoted = csv.writer(spool, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for row in rows:
-            # Older Pythons leave a carriage return unquoted, which would split the row.
-            (quoted if "\r" in "".join(row) else plain).writerow(row)
-        spool.seek(0)
-        if path is None:
-            sys.stdout.buffer.writelines(line.encode() for line in spool)
-            return
-        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            shutil.copyfileobj(spool, file)
+    write_text(csv_lines(rows), path)
 
 
-def _is_replaceable(path: Path, is_submission: bool) -> bool:
-    """Results to which somebody has added a column are that person's work now."""
-    with path.open("rb") as file:
-        header = file.readline(1024**2).decode(errors="replace")
-    own = ",".join(SUBMISSION_COLUMNS) if is_submission else _OWN_HEADER
-    return not header or bool(re.fullmatch(own, header.rstrip("\r\n")))
+def csv_lines(rows: Iterable[list[str]]) -> Iterator[str]:
+    line = io.StringIO()
+    plain = csv.writer(line, lineterminator="\n")
+    quoted = csv.writer(line, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        line.seek(0)
+        line.truncate()
+        # Older Pythons leave a carriage return unquoted, which would split the row.
+        (quoted if "\r" in "".join(row) else plain).writerow(row)
+        yield line.getvalue()
 
 
 def _cell(value: Cell) -> str:

@@ -55,7 +55,7 @@ def taxa_among(among: Names, taxonomy: Taxonomy) -> list[Taxon]:
         raise CladewiseError(f"{among}: {error}" if is_file else str(error)) from None
 
 
-def taxa_only(only: Names, taxonomy: Taxonomy) -> list[Taxon]:
+def taxa_only(only: Names, taxonomy: Taxonomy, flag: str = "--only") -> list[Taxon]:
     """Each item is a taxon, a file of names, a name, or names with commas between them."""
     taxa = []
     for item in [only] if isinstance(only, str | os.PathLike) else only:
@@ -68,7 +68,7 @@ def taxa_only(only: Names, taxonomy: Taxonomy) -> list[Taxon]:
             try:
                 taxa += [taxonomy.resolve(part.strip()) for part in parts if part.strip()]
             except CladewiseError as error:
-                raise CladewiseError(f"--only: {error}") from None
+                raise CladewiseError(f"{flag}: {error}") from None
     return taxa
 
 

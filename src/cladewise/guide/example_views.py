@@ -11,12 +11,14 @@ from cladewise.encoders.encoder import Encoder
 from cladewise.encoders.pipeline import CopyMaker, Made, Maker, Request, process
 from cladewise.encoders.recipe import VIEW_COUNT, Recipe
 from cladewise.encoders.seen import Seen
-from cladewise.guide.store import Settings, Store, Views, damaged
+from cladewise.guide.database import damaged
+from cladewise.guide.store import Settings, Store, Views
 from cladewise.guide.whereabouts import ExifMaker
 from cladewise.guide.workshop import Progress, Speed, Workshop, reporting
 from cladewise.photos.copies import COPY_COUNT, altered_copies
 from cladewise.photos.crop import Crop, crops_of
 from cladewise.photos.decode import UnusablePhotoError
+from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
 
 _CONTEXT_CROPS = 4
@@ -94,6 +96,13 @@ class ExampleViews:
         made |= self._embedded(missing, requests, COPY_COUNT, encoder, "Studying altered copies")
         views = self._stacked(examples, stored | made, COPY_COUNT)
         return views.reshape(len(examples), COPY_COUNT, VIEW_COUNT, -1)
+
+    def can_copy(self, examples: Sequence[Example], recipe: Recipe) -> list[bool]:
+        """A guide without photos has only the altered copies that it came with."""
+        if not self.settings.without_photos:
+            return [True] * len(examples)
+        stored = self._store.views(f"{self._encoder(recipe).fingerprint}/copies")
+        return [it.id in stored or it.id in self._spooled for it in examples]
 
     def first_looks(self, examples: Sequence[Example], recipe: Recipe) -> dict[str, Seen]:
         """What the encoder sees in each usable example before any second look, by id."""
@@ -202,6 +211,11 @@ class ExampleViews:
         key = example.id
         if pixels := self._unspooled(key) if key in self._spooled else self._store.pixels(key):
             return pixels
+        if self.settings.without_photos:
+            raise CladewiseError(
+                f"{self._store.path} was shared without its photos, which this needs to look at "
+                "again. Leave out --speed exact, or ask for a copy made with --with-photos."
+            )
         raise damaged(self._store.path, "some examples' pixels are lost")
 
     def _unspooled(self, key: str) -> list[bytes]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-import getpass
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,18 +17,28 @@ from cladewise.encoders.weights import DEFAULT_ENCODER, portable_name
 from cladewise.formats.cells import DateOrder
 from cladewise.formats.taxonomy_table import read_taxonomy
 from cladewise.guide import sightings
-from cladewise.guide.choices import Names, Rule, check_prior, check_rule, scope_of, taxa_among
+from cladewise.guide.choices import (
+    Names,
+    Rule,
+    check_prior,
+    check_rule,
+    scope_of,
+    taxa_among,
+    taxa_only,
+)
 from cladewise.guide.evaluation import sittings
 from cladewise.guide.evaluation.bound import check_max_error, error_bound
 from cladewise.guide.evaluation.results import ErrorBound, Evaluation
 from cladewise.guide.evaluation.run import evaluation_of
 from cladewise.guide.forgetting import examples_meant
 from cladewise.guide.identifier import Identifier
-from cladewise.guide.lesson import Lesson, plan_lesson
+from cladewise.guide.lesson import Lesson, login_name, plan_lesson
 from cladewise.guide.listing import PathLike, Photos, as_photos, list_examples
 from cladewise.guide.occurrences import merged, read_files
 from cladewise.guide.places import Prior, all_records
+from cladewise.guide.renaming import renamed
 from cladewise.guide.reports import GuideInfo, TaughtTaxon, TeachReport
+from cladewise.guide.sharing import share
 from cladewise.guide.store import (
     FORMAT_VERSION,
     ChangedMeanwhileError,
@@ -45,6 +55,7 @@ from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
 from cladewise.records.identification import Identification
 from cladewise.records.photo import LabelledPhoto, Listing
+from cladewise.records.taxon import Taxon
 from cladewise.taxonomy.tree import Taxonomy
 
 _Result = TypeVar("_Result")
@@ -97,6 +108,7 @@ class Guide:
         *,
         occurrences: PathLike | Iterable[PathLike] = (),
         unlabelled: Photos | None = None,
+        sensitive: Names = (),
         at: tuple[float, float] | None = None,
         on: datetime.date | None = None,
         images: PathLike | None = None,
@@ -113,7 +125,8 @@ class Guide:
         longitude) and `on` are for new examples without a place or date of their own.
 
         `occurrences` are files of records, which add to the guide's. `unlabelled` photos take the
-        place of any earlier ones. These and a taxonomy may come without new examples.
+        place of any earlier ones. `sensitive` taxa (names, or files of them) have their places
+        coarsened in every export. These and a taxonomy may come without new examples.
         """
         check_speed(speed)
         usual = usual_for_all(at, on)
@@ -130,10 +143,10 @@ class Guide:
                 Taxonomy(store.entries()),
                 store.examples(),
                 self._workshop.cache,
-                named_by=named_by or _login_name(),
+                named_by=named_by or login_name(),
                 skip_invalid=skip_invalid,
             )
-            if not (listing.entries or lesson.old):
+            if not (listing.entries or lesson.old or table):
                 raise CladewiseError(f"{self.path} has no examples yet. Give some to teach.")
             taught = {it.taxon for it in lesson.examples()}
             lesson.occurrences, notes = merged(
@@ -144,6 +157,11 @@ class Guide:
             if pool is not None:
                 choose_unlabelled(lesson, pool, self._workshop.cache)
             settings = self._settings(store, is_empty=not lesson.old)
+            hidden = (
+                json.dumps(it.lineage)
+                for it in taxa_only(sensitive, lesson.taxonomy, "--sensitive")
+            )
+            settings = replace(settings, sensitive=sorted({*settings.sensitive, *hidden}))
             return learn(lesson, store, settings, self._workshop, speed, progress)
 
         return self._change(change)
@@ -171,6 +189,21 @@ class Guide:
             return list(gone.values())
 
         return self._change(change)
+
+    def rename(self, old: str, new: str) -> Taxon:
+        """Give a taxon another name. It keeps its examples, and its old name as a synonym."""
+
+        def change(store: Store) -> Taxon:
+            lesson, taxon = renamed(store, old, new)
+            learn(lesson, store, self._settings(store), self._workshop, "auto", None)
+            return taxon
+
+        return self._change(change)
+
+    def share(self, path: PathLike, *, photos: bool = False, places: bool = False) -> None:
+        """Write a copy without file names, people's names or decisions. It has the examples' pixels
+        only with `photos`, and places only with `places` and never those of sensitive taxa."""
+        share(Store(self.path), Path(path), photos, places)
 
     def identify(
         self,
@@ -323,6 +356,7 @@ class Guide:
             unlabelled=len(store.unlabelled()),
             place_records=sightings.count(all_records(examples, store.occurrences())),
             place_weight=settings.place_weight,
+            sensitive=tuple(store.sensitive_taxa()),
         )
 
     def _named(
@@ -370,10 +404,3 @@ class Guide:
                 return change(store)
             except ChangedMeanwhileError:
                 continue
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return ""

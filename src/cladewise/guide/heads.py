@@ -8,11 +8,11 @@ import safetensors.numpy
 from cladewise.encoders.recipe import Recipe
 from cladewise.guide.example_views import ExampleViews
 from cladewise.guide.numbering import group_numbers, taxon_numbers
-from cladewise.learning.arrays import Floats
+from cladewise.learning.arrays import Floats, Ints
 from cladewise.learning.fitting import Fit, fit_head
 from cladewise.learning.head import Head
 from cladewise.learning.tree import Tree
-from cladewise.learning.variation import rows_to_copy, variation_of
+from cladewise.learning.variation import Variation, rows_to_copy, variation_of
 from cladewise.records.example import Example
 
 # Raise this whenever a head's arrays change their meaning. Guides then fit theirs again.
@@ -31,19 +31,27 @@ def fit_examples(
     unlabelled: Sequence[Example] = (),
 ) -> Fit:
     taxa, labels = taxon_numbers(examples)
-    variation = None
-    if len(singles := rows_to_copy(views, labels)):
+    variation, pool = aids_for(examples, labels, views, source, recipe, unlabelled)
+    groups = group_numbers(examples)
+    return fit_head(Tree(taxa), views, labels, groups, variation=variation, unlabelled=pool)
+
+
+def aids_for(
+    examples: Sequence[Example],
+    labels: Ints,
+    views: Floats,
+    source: ExampleViews,
+    recipe: Recipe,
+    unlabelled: Sequence[Example],
+) -> tuple[Variation | None, Floats | None]:
+    """What altered copies show, and the views of the unlabelled photos."""
+    singles, variation = rows_to_copy(views, labels), None
+    singles = singles[source.can_copy([examples[it] for it in singles], recipe)]
+    if len(singles) > 1:
         copies = source.of_copies([examples[it] for it in singles], recipe)
         variation = variation_of(views, singles, copies)
     pool = source.get(unlabelled, recipe, "unlabelled photos")[1] if unlabelled else views[:0]
-    return fit_head(
-        Tree(taxa),
-        views,
-        labels,
-        group_numbers(examples),
-        variation=variation,
-        unlabelled=pool if len(pool) else None,
-    )
+    return variation, pool if len(pool) else None
 
 
 def pack(head: Head) -> bytes:

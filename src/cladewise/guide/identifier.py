@@ -1,6 +1,6 @@
 """Answer for a stream of photos with one revision of a guide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,23 +8,23 @@ from itertools import islice
 import numpy as np
 
 from cladewise.encoders.cache import key_of
-from cladewise.encoders.pipeline import Request, process
 from cladewise.encoders.recipe import FULL, RECIPES
 from cladewise.encoders.seen import Seen
 from cladewise.guide import heads
+from cladewise.guide.decisions import DecisionLog, standing
 from cladewise.guide.example_views import ExampleViews
-from cladewise.guide.places import PlacePrior, Prior
+from cladewise.guide.lesson import example_ids
+from cladewise.guide.looking import look
+from cladewise.guide.places import PlacePrior, Prior, all_records
 from cladewise.guide.size_bands import SizeBands
 from cladewise.guide.store import Settings, Store
-from cladewise.guide.whereabouts import ExifMaker, placed
 from cladewise.guide.workshop import Progress, Speed, Workshop, reporting
 from cladewise.learning.decide import Decider
 from cladewise.learning.fitting import Fit
 from cladewise.learning.head import Beliefs, Head
 from cladewise.learning.tree import Tree
-from cladewise.photos.crop import crops_of
-from cladewise.photos.decode import UnusablePhotoError
 from cladewise.photos.exif import Taken
+from cladewise.records.decision import Decision
 from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import Identification
 from cladewise.records.photo import Photo
@@ -54,14 +54,48 @@ class Identifier:
             raise CladewiseError(f"{store.path} has no examples yet. Run `cladewise teach` first.")
         self.tree = Tree(taxa)
         self.taxonomy = Taxonomy(store.entries())
-        self.places = PlacePrior(store, taxa)
+        self.places = PlacePrior(
+            taxa, lambda: all_records(store.examples(), store.occurrences()), settings.place_weight
+        )
         self._recipe = FULL if speed == "exact" else RECIPES.get(settings.recipe, FULL)
         self._name = heads.head_name(self._recipe.fingerprint(settings.weights))
-        self._bands = SizeBands(store.sides())
+        self._bands = SizeBands(store.sides(), settings.without_photos)
         stored = heads.unpack(self.tree, store.head(self._name))
         self._heads: dict[int | None, Head] = {None: stored} if stored else {}
 
     def identify(
+        self,
+        photos: Sequence[Photo],
+        decider: Decider,
+        prior: Prior,
+        usual: Taken,
+        progress: Progress | None,
+    ) -> Iterator[Identification]:
+        answers = self._by_machine(photos, decider, prior, usual, progress)
+        if not (decisions := standing(DecisionLog(self.store.path).read())):
+            return answers
+        return (self._as_decided(it, decisions) for it in answers)
+
+    def _as_decided(
+        self, answer: Identification, decisions: Mapping[str, Decision]
+    ) -> Identification:
+        """The machine has been taught the photo since, so its earlier answer is the one kept."""
+        if not answer.taxon or not (
+            it := decisions.get(example_ids(answer.photo, self._workshop.cache)[0])
+        ):
+            return answer
+        taxon, earlier = map(self.taxonomy.rehome, (it.taxon, it.machine_taxon))
+        return replace(
+            answer,
+            taxon=taxon,
+            confidence=None,
+            reason="decided by a person",
+            common_name=self.taxonomy.common_name(taxon) or it.common_name,
+            reviewed_by=it.made_by,
+            machine=Identification(answer.photo, earlier, it.machine_confidence, ""),
+        )
+
+    def _by_machine(
         self,
         photos: Sequence[Photo],
         decider: Decider,
@@ -83,8 +117,9 @@ class Identifier:
     def batches(
         self, photos: Sequence[Photo], usual: Taken, progress: Progress | None
     ) -> Iterator[Batch]:
-        self._head(None, progress)
-        looks = reporting(self._look(photos, usual), "Identifying", len(photos), progress)
+        self.head(None, progress)
+        seen = look(photos, self.settings, self._recipe, self._workshop, self.speed, usual)
+        looks = reporting(seen, "Identifying", len(photos), progress)
         # The first answer is not kept waiting for a whole batch.
         size = 1
         while pairs := list(islice(looks, size)):
@@ -102,24 +137,6 @@ class Identifier:
             views = source.get(examples, recipe)[1]
             return heads.fit_examples(examples, views, source, recipe, self.store.unlabelled())
 
-    def _look(self, photos: Sequence[Photo], usual: Taken) -> Iterator[tuple[Photo, Seen | str]]:
-        settings = self.settings
-        encoder = self._workshop.encoder(
-            settings.encoder, settings.weights, self._recipe, self.speed
-        )
-        requests = (
-            Request(photo.file, crops_of(photo.box, settings.context, settings.small_subjects))
-            for photo in photos
-            if not photo.problem
-        )
-        results = process(requests, [encoder, ExifMaker()], self._workshop.cache)
-        for photo in photos:
-            made = UnusablePhotoError(photo.problem) if photo.problem else next(results)
-            if isinstance(made, UnusablePhotoError):
-                yield photo, str(made)
-            else:
-                yield placed(photo, made[1][0], usual), Seen.unpack(made[0])
-
     def _batch(
         self, photos: list[Photo], looks: list[Seen | str], progress: Progress | None
     ) -> Batch:
@@ -131,7 +148,7 @@ class Identifier:
         for band, in_band in by_band.items():
             views = np.stack([seen.views for seen in in_band.values()])
             padded = np.resize(views, (_BATCH, *views.shape[1:]))
-            parts.append(self._head(band, progress).beliefs(padded).of(slice(len(views))))
+            parts.append(self.head(band, progress).beliefs(padded).of(slice(len(views))))
         rows = [row for in_band in by_band.values() for row in in_band]
         return Batch(photos, looks, rows, Beliefs.joined(parts) if parts else None)
 
@@ -154,12 +171,11 @@ class Identifier:
         final = plain if weighed.beliefs is batch.beliefs else answers(weighed.beliefs)
         for at in weighed.rows:
             final[at] = replace(final[at], without_prior=plain[at])
-        for at, (taxon, what) in weighed.astray.items():
-            flag = f"looks like {self.taxonomy.unique_name(taxon)}, outside its known {what}"
+        for at, flag in weighed.flags(self.taxonomy.unique_name).items():
             final[at] = replace(final[at], out_of_range=flag)
         return dict(zip(batch.rows, final, strict=True))
 
-    def _head(self, band: int | None, progress: Progress | None) -> Head:
+    def head(self, band: int | None, progress: Progress | None) -> Head:
         """Heads that the guide does not hold are made from its copies of the examples, once."""
         if band not in self._heads:
             cache, key = self._workshop.cache, key_of(self.settings.revision, self._name, band)

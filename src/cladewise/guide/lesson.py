@@ -1,6 +1,7 @@
 """Check new examples against the taxonomy and the guide, before any long work."""
 
 import datetime
+import getpass
 import hashlib
 import json
 from collections import defaultdict
@@ -44,6 +45,13 @@ class Lesson:
 
     def examples(self) -> list[Example]:
         return sorted([*self.old.values(), *self.new.values()], key=lambda it: it.id)
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return ""
 
 
 def example_ids(photo: Photo, cache: Cache) -> tuple[str, str]:

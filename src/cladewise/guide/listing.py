@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from cladewise.formats.camtrap_dp import descriptor_of, is_package, read_package
 from cladewise.formats.cells import DateOrder
 from cladewise.formats.coco import read_coco
 from cladewise.formats.megadetector import is_megadetector, read_megadetector
@@ -38,7 +39,7 @@ def list_photos(
     photos, tables and the paths in tables may be s3:// URLs.
     """
     given = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [it if isinstance(it, str) and is_url(it) else Path(it) for it in given]
+    paths = [it if isinstance(it, str) and is_url(it) else descriptor_of(Path(it)) for it in given]
     listings = {
         path: _remote(path, date_order)
         if isinstance(path, str)
@@ -82,7 +83,7 @@ def list_examples(
     date_order: DateOrder | None,
 ) -> Listing:
     """Named photos from a table or box file, or from a folder with a sub-folder for each taxon."""
-    if not source.is_dir():
+    if not (source := descriptor_of(source)).is_dir():
         return _not_empty(_file(source, True, images, None, date_order), [source])
     listing = _not_empty(_folder(source), [source])
     folder_names: dict[tuple[str, ...], str] = {}
@@ -190,8 +191,12 @@ def _file(
 
 def _boxes(path: Path, images: Path | None, min_detection: float | None) -> Listing:
     document = read_json(path)
+    if is_package(document):
+        return read_package(document, path, images)
     if not isinstance(document, dict) or "images" not in document:
-        raise CladewiseError(f"{path} has no 'images' list. Give a COCO or MegaDetector file.")
+        raise CladewiseError(
+            f"{path} has no 'images' list. Give a COCO, MegaDetector or Camtrap DP file."
+        )
     if is_megadetector(document):
         return read_megadetector(document, path, images, min_detection)
     return read_coco(document, path, images)

@@ -1,6 +1,6 @@
 """A guide's knowledge of place and season, applied to new photos and to its own examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -46,6 +46,12 @@ class Placed:
     rows: list[int]
     astray: dict[int, tuple[Taxon, Literal["range", "season"]]]
 
+    def flags(self, name_of: Callable[[Taxon], str]) -> dict[int, str]:
+        return {
+            row: f"looks like {name_of(taxon)}, outside its known {what}"
+            for row, (taxon, what) in self.astray.items()
+        }
+
 
 class Ranges:
     """The lifts of the sorted `taxa`. A record counts for the deepest of them that contains it."""
@@ -80,16 +86,18 @@ class Ranges:
 
 
 class PlacePrior:
-    """One revision of a guide's ranges. They are read when the first photo with a place comes."""
+    """The ranges of the taxa. `records` is called when the first photo with a place comes."""
 
-    def __init__(self, store: Store, taxa: Sequence[Taxon]) -> None:
-        self._store, self._taxa = store, taxa
+    def __init__(
+        self, taxa: Sequence[Taxon], records: Callable[[], Sightings], weight: float | None
+    ) -> None:
+        self.taxa, self._records, self._weight = taxa, records, weight
 
     def apply(self, beliefs: Beliefs, photos: Sequence[Photo], prior: Prior) -> Placed:
         if prior == "off" or all(it.latitude is None for it in photos):
             return Placed(beliefs, [], {})
         lifts = self._ranges.at(sightings_of(photos))
-        weights = _weights(prior, self._store.settings.place_weight)
+        weights = _weights(prior, self._weight)
         matches = beliefs.among_taught(or_strange=True).taught
         astray = (matches > _STRONG_MATCH) & (lifts.here * lifts.now < _ASTRAY)
         evidence = evidence_of(lifts)
@@ -98,7 +106,7 @@ class PlacePrior:
             rows_moved(evidence, weights).tolist(),
             {
                 int(row): (
-                    self._taxa[it],
+                    self.taxa[it],
                     "range" if lifts.here[row, it] < lifts.now[row, it] else "season",
                 )
                 for row, it in np.argwhere(astray)
@@ -107,7 +115,7 @@ class PlacePrior:
 
     @cached_property
     def _ranges(self) -> Ranges:
-        return Ranges(self._taxa, all_records(self._store.examples(), self._store.occurrences()))
+        return Ranges(self.taxa, self._records())
 
 
 def held_out_with_place(

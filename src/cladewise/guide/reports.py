@@ -28,6 +28,7 @@ class GuideInfo:
 
     `place_records` counts occurrences and examples with places, once for each taxon, day and tenth
     of a degree. `place_weight` is None where it could not be fitted, and the default applies.
+    The places of `sensitive` taxa are coarsened in every export.
     """
 
     encoder: str
@@ -45,6 +46,7 @@ class GuideInfo:
     unlabelled: int
     place_records: int
     place_weight: float | None
+    sensitive: tuple[Taxon, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ SIZE_BANDS = ((28, 20), (44, 36), (72, 56))
 class SizeBands:
     """The bands for examples of these sides. A band is known by the side that it shrinks to."""
 
-    def __init__(self, sides: Sequence[float]) -> None:
-        small = float(np.quantile(sides, 0.25))
+    def __init__(self, sides: Sequence[float], without_photos: bool) -> None:
+        small = 0 if without_photos else float(np.quantile(sides, 0.25))
         self._bands = [(under, side) for under, side in SIZE_BANDS if under <= small]
         self._smallest = min(sides)
 

@@ -15,23 +15,29 @@ from numpy.typing import NDArray
 
 from cladewise.formats.output import replacing
 from cladewise.guide import sightings
+from cladewise.guide.database import (
+    APPLICATION_ID,
+    check_header,
+    optional_rows,
+    taxon_of,
+    transaction,
+)
 from cladewise.guide.sightings import Sightings
 from cladewise.records.errors import CladewiseError
 from cladewise.records.example import Example
 from cladewise.records.identification import Thresholds
 from cladewise.records.photo import Box, Photo
 from cladewise.records.taxon import Taxon
-from cladewise.taxonomy.tree import Entry
+from cladewise.taxonomy.tree import Entry, Taxonomy
 
 FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"Clad")
 _EXAMPLE_COLUMNS = """
     id TEXT PRIMARY KEY, frame TEXT NOT NULL, photo TEXT NOT NULL, lineage TEXT NOT NULL,
     name TEXT NOT NULL, named_by TEXT NOT NULL, named_at TEXT NOT NULL, side REAL NOT NULL
 """
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
-PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE taxonomy (lineage TEXT NOT NULL, common_name TEXT NOT NULL, synonyms TEXT NOT NULL);
@@ -56,7 +62,8 @@ Views = dict[str, NDArray[np.float16]]
 class Settings:
     """`weights` is the encoder's SHA-256, known once something is taught. `revision` is new after
     every change. The recipe was checked when there were `checked_examples` examples. With
-    `small_subjects`, every photo gets a second look. A weight of place is None if not fitted."""
+    `small_subjects`, every photo gets a second look. A weight of place is None if not fitted.
+    `sensitive` are lineages, as JSON."""
 
     encoder: str
     context: bool
@@ -70,6 +77,8 @@ class Settings:
     held_out_right: int = 0
     place_weight: float | None = None
     place_weights_without_fold: Sequence[float | None] = ()
+    sensitive: Sequence[str] = ()
+    without_photos: bool = False
     revision: str = field(default_factory=lambda: secrets.token_hex(16))
 
     def thresholds_for(self, confidence: float | None) -> Thresholds:
@@ -110,8 +119,8 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        _check_header(path)
-        with self._transaction() as database:
+        check_header(path)
+        with transaction(path) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
             if version > FORMAT_VERSION:
                 raise CladewiseError(
@@ -122,16 +131,21 @@ class Store:
 
     def entries(self) -> list[Entry]:
         with self._unchanged() as database:
-            limits, source = dict(_optional_rows(database, "rank_limits")), str(self.path)
+            limits, source = dict(optional_rows(database, "rank_limits")), str(self.path)
             return [
-                Entry(_taxon(it), common, tuple(json.loads(synonyms)), source, limits.get(it, ""))
+                Entry(taxon_of(it), common, tuple(json.loads(synonyms)), source, limits.get(it, ""))
                 for it, common, synonyms in database.execute("SELECT * FROM taxonomy")
             ]
 
+    def sensitive_taxa(self) -> list[Taxon]:
+        if not self.settings.sensitive:
+            return []
+        return list(map(Taxonomy(self.entries()).rehome, map(taxon_of, self.settings.sensitive)))
+
     def occurrences(self) -> Sightings:
         with self._unchanged() as database:
-            rows = _optional_rows(database, "occurrences")
-            return {_taxon(lineage): sightings.unpack(packed) for lineage, packed in rows}
+            rows = optional_rows(database, "occurrences")
+            return {taxon_of(lineage): sightings.unpack(packed) for lineage, packed in rows}
 
     def examples(self) -> list[Example]:
         with self._unchanged() as database:
@@ -140,21 +154,20 @@ class Store:
     def unlabelled(self) -> list[Example]:
         """Photos without a name, kept like examples of the root."""
         with self._unchanged() as database:
-            return list(map(_example, sorted(_optional_rows(database, "unlabelled"))))
+            return list(map(_example, sorted(optional_rows(database, "unlabelled"))))
 
     def taught_taxa(self) -> list[Taxon]:
         with self._unchanged() as database:
             rows = database.execute("SELECT DISTINCT lineage FROM examples")
-            return sorted(_taxon(lineage) for (lineage,) in rows)
+            return sorted(taxon_of(lineage) for (lineage,) in rows)
 
     def sides(self) -> list[float]:
         with self._unchanged() as database:
             return [float(side) for (side,) in database.execute("SELECT side FROM examples")]
 
     def pixels(self, example: str) -> list[bytes]:
-        query = "SELECT jpeg FROM pixels WHERE example = ? ORDER BY crop"
         with self._unchanged() as database:
-            return [jpeg for (jpeg,) in database.execute(query, (example,))]
+            return _pixels(database, example)
 
     def views(self, fingerprint: str) -> Views:
         """Each example's views, flattened."""
@@ -162,6 +175,14 @@ class Store:
         with self._unchanged() as database:
             rows = database.execute(query, (fingerprint,))
             return {example: np.frombuffer(numbers, "<f2") for example, numbers in rows}
+
+    def view_names(self) -> list[str]:
+        with self._unchanged() as database:
+            return [name for (name,) in database.execute("SELECT DISTINCT fingerprint FROM views")]
+
+    def heads(self) -> dict[str, bytes]:
+        with self._unchanged() as database:
+            return dict(database.execute("SELECT name, arrays FROM heads"))
 
     def head(self, name: str) -> bytes | None:
         with self._unchanged() as database:
@@ -206,63 +227,23 @@ class Store:
 
     @contextmanager
     def _unchanged(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        with self._transaction(lock) as database:
+        with transaction(self.path, lock) as database:
             if _read_settings(database).revision != self.settings.revision:
                 raise ChangedMeanwhileError(
                     f"Another command changed {self.path} meanwhile. Run this one again."
                 )
             yield database
 
-    @contextmanager
-    def _transaction(self, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        try:
-            # SQLite would put an empty file in the place of a guide that has been deleted.
-            self.path.stat()
-            with closing(sqlite3.connect(self.path, timeout=120, isolation_level=None)) as database:
-                database.execute("PRAGMA trusted_schema = OFF")
-                database.execute(f"BEGIN {lock}")
-                yield database
-                database.commit()
-        except FileNotFoundError:
-            raise _missing(self.path) from None
-        except sqlite3.OperationalError as error:
-            raise CladewiseError(
-                f"Cannot use the guide {self.path}: {error}. It is unchanged. Check that there "
-                "is room and permission, and that no other program holds it."
-            ) from None
-        except (sqlite3.DatabaseError, ValueError, TypeError, KeyError) as error:
-            raise damaged(self.path, error) from None
+
+def example_pixels(path: Path, example: str) -> list[bytes]:
+    """In whatever revision the guide is now."""
+    with transaction(path) as database:
+        return _pixels(database, example)
 
 
-def damaged(path: Path, cause: object) -> CladewiseError:
-    return CladewiseError(f"The guide {path} is damaged ({cause}). Restore a copy, or teach anew.")
-
-
-def _missing(path: Path) -> CladewiseError:
-    return CladewiseError(f"There is no guide at {path}. Make one with `cladewise teach`.")
-
-
-def _check_header(path: Path) -> None:
-    """Look before SQLite does, since it would turn an empty file into a database."""
-    if not path.exists():
-        raise _missing(path)
-    try:
-        with path.open("rb") as file:
-            header = file.read(72)
-    except OSError as error:
-        raise CladewiseError(f"Cannot read the guide {path}: {error.strerror}.") from None
-    if (
-        not header.startswith(b"SQLite format 3\0")
-        or int.from_bytes(header[68:]) != _APPLICATION_ID
-    ):
-        raise CladewiseError(
-            f"{path} is not a Cladewise guide, so it was left alone. Choose another path."
-        )
-
-
-def _optional_rows(database: sqlite3.Connection, table: str) -> list[Any]:
-    exists = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone()
-    return database.execute(f"SELECT * FROM {table}").fetchall() if exists else []
+def _pixels(database: sqlite3.Connection, example: str) -> list[bytes]:
+    query = "SELECT jpeg FROM pixels WHERE example = ? ORDER BY crop"
+    return [jpeg for (jpeg,) in database.execute(query, (example,))]
 
 
 def _read_settings(database: sqlite3.Connection) -> Settings:
@@ -273,10 +254,6 @@ def _read_settings(database: sqlite3.Connection) -> Settings:
 def _write_settings(database: sqlite3.Connection, settings: Settings) -> None:
     rows = ((name, json.dumps(value)) for name, value in asdict(settings).items())
     database.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
-
-
-def _taxon(lineage: str) -> Taxon:
-    return Taxon(tuple((str(rank), str(name)) for rank, name in json.loads(lineage)))
 
 
 def _example_row(example: Example) -> tuple[Any, ...]:
@@ -290,7 +267,7 @@ def _example_row(example: Example) -> tuple[Any, ...]:
 
 def _example(row: Sequence[Any]) -> Example:
     key, frame, photo, lineage, *rest = row
-    return Example(key, frame, _photo(photo), _taxon(lineage), *rest)
+    return Example(key, frame, _photo(photo), taxon_of(lineage), *rest)
 
 
 def _photo(text: str) -> Photo:
@@ -299,4 +276,6 @@ def _photo(text: str) -> Photo:
         fields["box"] = Box(**box | {"frame": box["frame"] and tuple(box["frame"])})
     if date := fields.get("date"):
         fields["date"] = datetime.date.fromisoformat(date)
+    if time := fields.get("time"):
+        fields["time"] = datetime.datetime.fromisoformat(time)
     return Photo(file="", **fields)

@@ -31,6 +31,7 @@ def learn(
     workshop: Workshop,
     speed: Speed,
     progress: Progress | None,
+    keep_recipe: bool = False,
 ) -> TeachReport:
     settings = replace(settings, revision=secrets.token_hex(16), held_out=0, held_out_right=0)
     examples, entries = lesson.examples(), lesson.taxonomy.entries
@@ -40,7 +41,8 @@ def learn(
         return TeachReport(0, 0, (), (), ())
     with closing(ExampleViews(store, settings, workshop, speed, progress)) as source:
         trials = _Trials(source, lesson)
-        if lesson.new and len(examples) >= _GROWTH_BETWEEN_CHECKS * settings.checked_examples:
+        has_grown = len(examples) >= _GROWTH_BETWEEN_CHECKS * settings.checked_examples
+        if lesson.new and has_grown and not (keep_recipe or settings.without_photos):
             _check(speed_check.sample_for_check(examples), source, trials, speed)
             source.settings = replace(source.settings, checked_examples=len(examples))
         if speed == "exact":
@@ -59,7 +61,7 @@ def learn(
             replace(source.settings, thresholds=fit.thresholds), examples, fit
         )
         settings = with_place_weight(settings, examples, lesson.occurrences, fit.rehearser)
-        for band in SizeBands([it.side for it in examples]).expected():
+        for band in SizeBands([it.side for it in examples], settings.without_photos).expected():
             source.shrunken(examples, recipe, band)
         head = {heads.head_name(recipe.fingerprint(settings.weights)): heads.pack(fit.head)}
         unlabelled = (

@@ -20,11 +20,12 @@ class ExifMaker(Maker):
 
     @property
     def key(self) -> str:
-        return "place and date 1"
+        return "place and date 2"
 
     def make(self, frame: Frame, crop: Crop) -> bytes:
-        place, date = frame.taken.place, frame.taken.date
-        return _PACKED.pack(bool(place), *place or (0, 0), date.toordinal() if date else 0)
+        place, date, clock = frame.taken.place, frame.taken.date, frame.taken.clock
+        packed = _PACKED.pack(bool(place), *place or (0, 0), date.toordinal() if date else 0)
+        return packed + (clock.isoformat().encode() if clock else b"")
 
     def gather(self, crop: Crop, made: Callable[[Crop], bytes]) -> bytes:
         return made(Crop())
@@ -40,9 +41,15 @@ def usual_for_all(at: tuple[float, float] | None, on: datetime.date | None) -> T
 
 def placed(photo: Photo, exif: bytes, usual: Taken) -> Photo:
     """`exif` is from `ExifMaker`."""
-    has_place, latitude, longitude, ordinal = _PACKED.unpack(exif)
+    has_place, latitude, longitude, ordinal = _PACKED.unpack_from(exif)
     place = (latitude, longitude) if has_place else usual.place
     if place and (photo.latitude is None or photo.longitude is None):
         photo = replace(photo, latitude=place[0], longitude=place[1])
     date = datetime.date.fromordinal(ordinal) if ordinal else usual.date
-    return replace(photo, date=date) if date and photo.date is None else photo
+    if date and photo.date is None:
+        photo = replace(photo, date=date)
+    if photo.time is None and (written := exif[_PACKED.size :]):
+        clock = datetime.datetime.fromisoformat(written.decode())
+        # A table that gives another day knows better than the camera.
+        photo = replace(photo, time=clock) if clock.date() == photo.date else photo
+    return photo

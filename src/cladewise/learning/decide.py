@@ -53,9 +53,7 @@ class Decider:
     def decide(self, beliefs: Beliefs) -> list[Decision]:
         tree, scope = self._tree, self._scope
         beliefs = scope.weigh(beliefs)
-        own = beliefs.on_nodes(tree)
-        below = np.minimum(tree.sum_up(own), 1)
-        below[:, 0] = 1
+        own, below = self._on_tree(beliefs)
         if self._nearest:
             chosen = self._nearest.choose(
                 tree.sum_up(beliefs.among_taught(self.may_abstain).on_nodes(tree))
@@ -63,16 +61,12 @@ class Decider:
             taxa = [self._nearest.candidates[it] for it in chosen]
             nodes = unlimited = self._nearest.anchors[chosen]
         else:
-            merits = np.where(below >= self._needed, 2 * tree.depths + below, -1)
-            unlimited = merits.argmax(axis=1)
-            nodes = np.where(scope.is_answer, merits, -1).argmax(axis=1)
+            nodes, unlimited = self._deepest(below)
             taxa = [tree.nodes[it] for it in nodes]
-        decisions = []
+        decisions, confidences = [], self._confidences(nodes, below)
         for row, ranking in enumerate(self._rankings(beliefs.scores)):
             node, taxon, strange = nodes[row], taxa[row], beliefs.strange[row]
-            confidence = below[row, node] if taxon == tree.nodes[node] else 0
-            if not taxon.lineage:
-                confidence = 1 - below[row, self._widest].max(initial=0)
+            confidence = confidences[row] if taxon == tree.nodes[node] else 0
             if self._nearest:
                 reason = "least expected distance on the tree"
             elif node != unlimited[row]:
@@ -85,6 +79,28 @@ class Decider:
             )
             decisions.append(Decision(taxon, float(confidence), reason, guesses))
         return decisions
+
+    def nodes(self, beliefs: Beliefs) -> tuple[Ints, Floats]:
+        """The confident answers alone, as nodes with their confidences, which is far quicker."""
+        _, below = self._on_tree(self._scope.weigh(beliefs))
+        nodes, _ = self._deepest(below)
+        return nodes, self._confidences(nodes, below)
+
+    def _on_tree(self, beliefs: Beliefs) -> tuple[Floats, Floats]:
+        """The probability that stops at each node, and that at or below it."""
+        own = beliefs.on_nodes(self._tree)
+        below = np.minimum(self._tree.sum_up(own), 1)
+        below[:, 0] = 1
+        return own, below
+
+    def _deepest(self, below: Floats) -> tuple[Ints, Ints]:
+        """Within the scope, and regardless of it."""
+        merits = np.where(below >= self._needed, 2 * self._tree.depths + below, -1)
+        return np.where(self._scope.is_answer, merits, -1).argmax(axis=1), merits.argmax(axis=1)
+
+    def _confidences(self, nodes: Ints, below: Floats) -> Floats:
+        outside = 1 - below[:, self._widest].max(axis=1, initial=0)
+        return np.where(nodes == 0, outside, below[np.arange(len(nodes)), nodes])
 
     def _rankings(self, scores: Floats) -> Ints:
         scores = np.where(self._scope.is_listed, scores, -np.inf)

@@ -64,13 +64,7 @@ def fit_head(
     arrays, validation = calibrate(tree, held, prior, blend)
     regress = bool(regress and arrays["blend"][-1] > 0)
     matcher = Matcher.fit(views, labels, taxon_count, regress, aids)
-    arrays |= {
-        "centres": matcher.space.centres,
-        "whiteners": matcher.space.whiteners,
-        "templates": matcher.templates(arrays["blend"]),
-        "owners": matcher.owners.astype(np.float32),
-        "plain_means": matcher.plain_means,
-    }
+    arrays |= matcher.arrays(arrays["blend"])
     rehearser = Rehearser(tree, held, prior, blend) if held and validation else None
     return Fit(Head(tree, arrays), usual_thresholds(tree, held, arrays), validation, rehearser)
 

@@ -67,6 +67,16 @@ class Matcher:
         flat = self.regression.reshape(len(self.regression), -1)
         return np.dstack([cosines, directions.reshape(len(directions), -1) @ flat.T])
 
+    def arrays(self, blend: Floats) -> dict[str, Floats]:
+        """Its part of a head."""
+        return {
+            "centres": self.space.centres,
+            "whiteners": self.space.whiteners,
+            "templates": self.templates(blend),
+            "owners": self.owners.astype(np.float32),
+            "plain_means": self.plain_means,
+        }
+
     def templates(self, blend: Floats) -> Floats:
         """The blend of all channels as one matrix, (forms, views × width)."""
         templates = _blended(self.prototypes, blend)

@@ -54,14 +54,14 @@ def crops_of(box: Box | None, context: bool, small_subjects: bool = False) -> tu
 
 def side_of(frame: Frame, crop: Crop) -> float:
     """The side, in the photo's own pixels, of a square as large as the crop."""
-    left, top, right, bottom = _edges(frame, crop)
+    left, top, right, bottom = edges(frame, crop)
     return math.sqrt((right - left) * frame.size[0] * (bottom - top) * frame.size[1])
 
 
 def square(frame: Frame, crop: Crop, side: int) -> Image.Image:
     """The whole crop, stretched to a square: cutting its ends off could lose the subject."""
     if crop.shrink_to and (factor := crop.shrink_to / side_of(frame, crop)) < 1:
-        return _scaled(frame, crop, factor).resize((side, side), Image.Resampling.BICUBIC)
+        return scaled(frame, crop, factor).resize((side, side), Image.Resampling.BICUBIC)
     return _cut(frame, crop, (side, side))
 
 
@@ -69,26 +69,26 @@ def pixel_copy(frame: Frame, crop: Crop, side: int = COPY_SIDE) -> bytes:
     """The crop as a JPEG without metadata, for a guide to keep."""
     buffer = io.BytesIO()
     decoded = frame.image.width / frame.size[0]
-    copy = _scaled(frame, crop, min(decoded, side / side_of(frame, crop)))
+    copy = scaled(frame, crop, min(decoded, side / side_of(frame, crop)))
     copy.save(buffer, "JPEG", quality=90, subsampling="4:4:4", comment=b"")
     return buffer.getvalue()
 
 
-def _scaled(frame: Frame, crop: Crop, factor: float) -> Image.Image:
-    left, top, right, bottom = _edges(frame, crop)
+def scaled(frame: Frame, crop: Crop, factor: float) -> Image.Image:
+    left, top, right, bottom = edges(frame, crop)
     width, height = (right - left) * frame.size[0], (bottom - top) * frame.size[1]
     return _cut(frame, crop, (max(1, round(width * factor)), max(1, round(height * factor))))
 
 
 def _cut(frame: Frame, crop: Crop, size: tuple[int, int]) -> Image.Image:
-    left, top, right, bottom = _edges(frame, crop)
+    left, top, right, bottom = edges(frame, crop)
     width, height = frame.image.size
     region = (left * width, top * height, right * width, bottom * height)
     resized = frame.image.resize(size, Image.Resampling.BICUBIC, region, reducing_gap=3)
     return frame.colours.to_srgb(resized)
 
 
-def _edges(frame: Frame, crop: Crop) -> _Edges:
+def edges(frame: Frame, crop: Crop) -> _Edges:
     """Left, top, right and bottom as fractions of the upright frame, clipped to it."""
     if it := crop.window:
         return it.left, it.top, min(1, it.left + it.size), min(1, it.top + it.size)

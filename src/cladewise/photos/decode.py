@@ -92,6 +92,17 @@ def decode(data: bytes, reduced: bool = False, share: float = 1) -> Frame:
     return Frame(image, size, orientation, Colours.of(opened), taken(opened))
 
 
+def read_header(file: str) -> tuple[tuple[int, int], Taken]:
+    """The upright size, place and time, without decoding the pixels."""
+    data = read_photo(file)
+    try:
+        opened = _open(data)
+    except Exception:  # As in `decode`, which names the cause.
+        raise UnusablePhotoError("damaged") from None
+    width, height = opened.size
+    return (height, width) if _orientation(opened) >= 5 else (width, height), taken(opened)
+
+
 def _open(data: bytes) -> Image.Image:
     if data[4:8] == b"ftyp" and b"avif" not in data[8:32]:
         _enable_heif()

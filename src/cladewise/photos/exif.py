@@ -9,17 +9,19 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-_DATE = re.compile(r"\s*(\d{4})[:/-](\d\d)[:/-](\d\d)")
+_DATE = re.compile(r"\s*(\d{4})[:/-](\d\d)[:/-](\d\d)(?:[ T](\d\d):(\d\d):(\d\d))?")
 # What a camera shows when its clock was never set.
 _UNSET_DATES = frozenset(datetime.date(year, 1, 1) for year in (1970, 1980, 2000))
 
 
 @dataclass(frozen=True, slots=True)
 class Taken:
-    """`place` is latitude and longitude in degrees."""
+    """`place` is latitude and longitude in degrees. `clock` is what the camera's showed, even if it
+    was never set, in which case there is no `date`."""
 
     place: tuple[float, float] | None = None
     date: datetime.date | None = None
+    clock: datetime.datetime | None = None
 
 
 def taken(image: Image.Image) -> Taken:
@@ -35,7 +37,9 @@ def taken(image: Image.Image) -> Taken:
         gps.get(GPS.GPSDateStamp),
         exif.get(Base.DateTime),
     )
-    return Taken(_place(gps), next(filter(None, map(_date, written)), None))
+    zone = _text(details.get(Base.OffsetTimeOriginal))
+    clock = next(filter(None, (_clock(it, zone) for it in written)), None)
+    return Taken(_place(gps), next(filter(None, map(_date, written)), None), clock)
 
 
 def _place(gps: Mapping[int, Any]) -> tuple[float, float] | None:
@@ -62,6 +66,16 @@ def _date(written: object) -> datetime.date | None:
     except ValueError:
         return None
     return None if date in _UNSET_DATES else date
+
+
+def _clock(written: object, zone: str) -> datetime.datetime | None:
+    if not (match := _DATE.match(_text(written))) or not match[4]:
+        return None
+    offset = zone[:6] if re.match(r"[+-]\d\d:\d\d", zone) else ""
+    try:
+        return datetime.datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*match.groups()) + offset)
+    except ValueError:
+        return None
 
 
 def _text(value: object) -> str:

@@ -9,6 +9,7 @@ from cladewise.records.photo import Photo
 from cladewise.records.taxon import Taxon
 
 DEFAULT_CONFIDENCE = 0.8
+COARSE_DEGREES = 0.2
 
 Status = Literal["identified", "unknown", "failed"]
 
@@ -42,6 +43,10 @@ class Identification:
 
     Where place or season had a say, `without_prior` is the answer by looks alone. `out_of_range`
     names a strong visual match that is not known from this place or season.
+
+    If a person decided, `reviewed_by` is their name and there is no confidence. Then, and where
+    the answer is that of the photo's `event`, `machine` is the machine's own. With `is_coarsened`,
+    the place is the middle of a cell of 0.2 degrees.
     """
 
     photo: Photo
@@ -52,6 +57,10 @@ class Identification:
     common_name: str = ""
     without_prior: Identification | None = None
     out_of_range: str = ""
+    reviewed_by: str | None = None
+    machine: Identification | None = None
+    event: str = ""
+    is_coarsened: bool = False
 
     @property
     def status(self) -> Status:

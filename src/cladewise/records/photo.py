@@ -32,6 +32,7 @@ class Photo:
 
     `file` is where the bytes are and `path` is how results show it. Photos with the same
     `group` are not independent. `problem` says why its source already knows it to be unusable.
+    `time` is the date with the time of day, where that is known.
     """
 
     file: str
@@ -44,6 +45,7 @@ class Photo:
     date: datetime.date | None = None
     group: str | None = None
     problem: str | None = None
+    time: datetime.datetime | None = None
 
     @property
     def where(self) -> str:

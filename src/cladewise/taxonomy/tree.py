@@ -70,6 +70,10 @@ class Taxonomy:
     def common_name(self, taxon: Taxon) -> str:
         return self._common_names.get(taxon, "")
 
+    def by_any_name(self) -> list[tuple[str, set[Taxon]]]:
+        """The key of every name, common name and synonym, with its taxa."""
+        return [*self._by_name.items(), *self._by_alias.items()]
+
     def matches(self, name: str) -> list[Taxon]:
         """Every taxon that the name, as a person wrote it, could mean."""
         bare = names.undecorated(name)

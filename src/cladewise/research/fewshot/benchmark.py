@@ -45,8 +45,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Plan:
-    """A cell is a method at one number of shots and one sampling. It stops after `seconds`, but
-    not before 100 episodes. `changes` are name=value pairs for the methods' settings."""
+    """A cell is a method at one number of shots and one sampling. A slow one stops after
+    `seconds`, but not before 100 episodes. `changes` are name=value pairs of settings."""
 
     ways: int
     shots: Sequence[int]
@@ -94,7 +94,8 @@ def benchmark(
             title = f"{entry.label}, {sampling}, {shots} shot(s)"
             for batch in episodes.batches(solver.is_slow):
                 tally.add(solver, batch)
-                is_late = len(tally) >= LEAST_EPISODES and monotonic() - started > plan.seconds
+                may_stop = solver.is_slow and len(tally) >= LEAST_EPISODES
+                is_late = may_stop and monotonic() - started > plan.seconds
                 if bench.progress:
                     bench.progress(title, len(tally), len(tally) if is_late else plan.episodes)
                 if is_late:

@@ -1,0 +1,40 @@
+"""`cladewise rename` and `cladewise share`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cladewise.cli import options
+
+
+def rename(
+    guide: options.GuideArgument,
+    old: Annotated[str, typer.Argument(help="The taxon's name now.")],
+    new: Annotated[
+        str, typer.Argument(help="Its new name. One that the guide has merges the two.")
+    ],
+) -> None:
+    """Give a taxon another name. It keeps its examples, and the old name as a synonym."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import say
+
+    say(f"{old} is now {Guide.open(guide).rename(old, new)}.")
+
+
+def share(
+    guide: options.GuideArgument,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The copy.")],
+    with_photos: Annotated[
+        bool, typer.Option("--with-photos", help="Keep the small copies of the examples.")
+    ] = False,
+    with_places: Annotated[
+        bool, typer.Option("--with-places", help="Keep places and dates, but for sensitive taxa.")
+    ] = False,
+) -> None:
+    """Copy a guide without its photos, places, file names, people's names and decisions."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import say
+
+    Guide.open(guide).share(output, photos=with_photos, places=with_places)
+    say(f"The copy is in {output}.")

@@ -1,0 +1,107 @@
+"""`cladewise review` and `cladewise serve`."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cladewise.cli import options
+
+Host = Annotated[str, typer.Option(help="Any but this computer's own needs a token.")]
+Token = Annotated[
+    str | None,
+    typer.Option(envvar="CLADEWISE_TOKEN", help="A secret that every request must carry."),
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 is any that is free.")]
+
+
+def review(
+    photos: Annotated[list[str], typer.Argument(help="Whatever `identify` takes.")],
+    guide: options.GuideOption,
+    taxonomy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A checklist to add, to choose names from.")
+    ] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who decides. Default: the login name.")
+    ] = None,
+    confidence: options.Confidence = None,
+    at: options.At = None,
+    on: options.On = None,
+    images: options.Images = None,
+    min_detection: options.MinDetection = None,
+    date_order: options.DateOrder = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a new guide, or if it has moved.")
+    ] = None,
+    device: options.Device = "cpu",
+    host: Host = "127.0.0.1",
+    port: Port = 0,
+    token: Token = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Check and correct answers in a local page. Corrections teach the guide, which may be new."""
+    import threading
+    import webbrowser
+    from urllib.parse import quote
+
+    from cladewise import Guide, list_photos
+    from cladewise.cli.terminal import progress, say
+    from cladewise.guide.choices import check_rule
+    from cladewise.guide.whereabouts import usual_for_all
+    from cladewise.review import server
+    from cladewise.review.app import make_app
+    from cladewise.review.session import Session
+
+    server.check_access(host, token)
+    check_rule(confidence)
+    usual = usual_for_all(options.place_of(at), options.date_of(on, date_order))
+    listing = list_photos(photos, images=images, min_detection=min_detection, date_order=date_order)
+    listener, address = server.listen(host, port)
+    with listener, progress() as update:
+        if not guide.exists():
+            Guide.create(guide, encoder=encoder, device=device)
+            say(f"Started {guide}, which knows nothing yet.")
+        opened = Guide.open(guide, encoder=encoder, device=device)
+        if taxonomy:
+            opened.teach(taxonomy=taxonomy, progress=update)
+        session = Session(
+            guide,
+            [it.photo for it in listing.entries],
+            encoder=encoder,
+            device=device,
+            confidence=confidence,
+            usual=usual,
+            reviewer=reviewer,
+            progress=update,
+        )
+        app = make_app(opened, session, token)
+        with closing(session), suppress(KeyboardInterrupt):
+            say(*listing.notes, f"Reviewing at {address}", "Press Ctrl+C to stop.")
+            if browser:
+                link = address + (f"?token={quote(token, safe='')}" if token else "")
+                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+            server.run(app, listener)
+
+
+def serve(
+    guide: options.GuideOption,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    token: Token = None,
+    encoder: options.MovedEncoder = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Identify photos over HTTP: POST /identify. /openapi.json describes it."""
+    from cladewise import Guide
+    from cladewise.cli.terminal import say
+    from cladewise.review import server
+    from cladewise.review.app import make_app
+
+    server.check_access(host, token)
+    opened = Guide.open(guide, encoder=encoder, device=device)
+    opened.identify([])  # An empty guide is refused now, and not at the first request.
+    listener, address = server.listen(host, port)
+    with listener, suppress(KeyboardInterrupt):
+        say(f"Serving at {address}", "Press Ctrl+C to stop.")
+        server.run(make_app(opened, token=token), listener)

@@ -1,0 +1,1 @@
+"""From answers to what ecologists hand over: events, sites, privacy, and every export."""

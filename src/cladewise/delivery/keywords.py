@@ -1,0 +1,50 @@
+"""Write answers as keywords in XMP sidecars."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cladewise.formats.output import replacing
+from cladewise.formats.paths import inside
+from cladewise.formats.xmp import with_keywords
+from cladewise.records.errors import CladewiseError
+from cladewise.records.identification import Identification
+
+
+def by_file(answers: Iterable[Identification]) -> dict[str, list[Identification]]:
+    grouped = defaultdict(list)
+    for answer in answers:
+        grouped[answer.photo.file].append(answer)
+    return grouped
+
+
+def keyword_paths(answers: Iterable[Identification]) -> list[list[str]]:
+    """People's names and the machine's stand apart, so that guesses never return as examples."""
+    return [
+        ["Suggested" if it.reviewed_by is None else "Reviewed", *names]
+        for it in answers
+        if it.taxon
+        for names in [[name for _, name in it.taxon.lineage] or [it.taxon.name]]
+    ]
+
+
+def write_sidecars(answers: Sequence[Identification], folder: Path | None) -> list[str]:
+    """Beside each photo, or in the same sub-folders of `folder`. Returns what went wrong."""
+    files, problems = by_file(it for it in answers if it.taxon), []
+    stems = Counter(Path(it).with_suffix("") for it in files)
+    for file, own in files.items():
+        photo = folder / inside(own[0].photo.path) if folder else Path(file)
+        usual = photo.with_name(f"{photo.name}.xmp")
+        # Lightroom's name is used if it is there, unless two photos would share it.
+        short = [photo.with_suffix(".xmp")] if stems[Path(file).with_suffix("")] == 1 else []
+        try:
+            for sidecar in [it for it in (usual, *short) if it.exists()] or [usual]:
+                old = sidecar.read_bytes() if sidecar.exists() else None
+                packet = with_keywords(old, keyword_paths(own), str(sidecar))
+                with replacing(sidecar) as partial:
+                    partial.write_bytes(packet)
+        except CladewiseError as error:
+            problems.append(str(error))
+        except OSError as error:
+            problems.append(f"Cannot read {error.filename}: {error.strerror}.")
+    return problems

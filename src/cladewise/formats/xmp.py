@@ -1,0 +1,96 @@
+"""Hierarchical keywords in XMP, for digiKam, darktable and Lightroom."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from xml.dom import minidom
+from xml.parsers.expat import ExpatError
+
+from cladewise.records.errors import CladewiseError
+
+ROOT_KEYWORD = "Cladewise"
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'
+
+
+class _Property(NamedTuple):
+    namespace: str
+    prefix: str
+    name: str
+    container: str
+
+
+_FLAT = _Property("http://purl.org/dc/elements/1.1/", "dc", "subject", "Bag")
+_HIERARCHIES = {
+    "|": _Property("http://ns.adobe.com/lightroom/1.0/", "lr", "hierarchicalSubject", "Bag"),
+    "/": _Property("http://www.digikam.org/ns/1.0/", "digiKam", "TagsList", "Seq"),
+}
+# The flat keywords that were added here, which a later run may take away again.
+_ADDED = _Property("urn:cladewise:xmp:1/", "cladewise", "addedSubjects", "Bag")
+
+
+def with_keywords(packet: bytes | None, paths: Iterable[Sequence[str]], source: str) -> bytes:
+    """The packet with these keywords under Cladewise's root, in place of any earlier ones there."""
+    document, levels = _parsed(packet, source), [[_level(it) for it in path] for path in paths]
+    for separator, it in _HIERARCHIES.items():
+        kept = [own for own in _values(document, it) if own.split(separator)[0] != ROOT_KEYWORD]
+        _set(document, it, [*kept, *(separator.join((ROOT_KEYWORD, *path)) for path in levels)])
+    theirs = [it for it in _values(document, _FLAT) if it not in _values(document, _ADDED)]
+    added = [path[-1] for path in levels if path[-1] not in theirs]
+    _set(document, _FLAT, theirs + added)
+    _set(document, _ADDED, added)
+    return "".join(it.toxml() for it in document.childNodes).encode()
+
+
+def _level(name: str) -> str:
+    """A separator in a name would make a false level, and XML cannot hold control characters."""
+    return "".join(it if it.isprintable() else " " for it in re.sub(r"[/|]", "-", name))
+
+
+def _parsed(packet: bytes | None, source: str) -> minidom.Document:
+    try:
+        # XMP allows no document type, and one could expand without limit.
+        if packet and b"<!DOCTYPE" in packet.replace(b"\0", b""):
+            raise ExpatError("it declares a document type")
+        document = minidom.parseString((packet or b"").strip() or _EMPTY)
+        if not document.getElementsByTagNameNS(_RDF, "RDF"):
+            raise ExpatError("it has no RDF")
+    except (ExpatError, ValueError, LookupError, RecursionError) as error:
+        raise CladewiseError(
+            f"{source} is not XMP that can be read ({error}), so it was left alone. "
+            "Repair or remove it."
+        ) from None
+    return document
+
+
+def _values(document: minidom.Document, it: _Property) -> list[str]:
+    values = []
+    for description in document.getElementsByTagNameNS(_RDF, "Description"):
+        values.append(description.getAttributeNS(it.namespace, it.name))
+    for element in document.getElementsByTagNameNS(it.namespace, it.name):
+        for item in element.getElementsByTagNameNS(_RDF, "li") or [element]:
+            texts = (part.data for part in item.childNodes if isinstance(part, minidom.Text))
+            values.append("".join(texts).strip())
+    return list(filter(None, values))
+
+
+def _set(document: minidom.Document, it: _Property, values: Iterable[str]) -> None:
+    root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
+    descriptions = list(root.getElementsByTagNameNS(_RDF, "Description"))
+    for element in document.getElementsByTagNameNS(it.namespace, it.name):
+        if element.parentNode:
+            element.parentNode.removeChild(element)
+    for description in descriptions:
+        if description.hasAttributeNS(it.namespace, it.name):
+            description.removeAttributeNS(it.namespace, it.name)
+    rdf = (root.prefix and f"{root.prefix}:") or ""
+    if not descriptions:
+        descriptions.append(root.appendChild(document.createElementNS(_RDF, f"{rdf}Description")))
+        descriptions[0].setAttributeNS(_RDF, f"{rdf}about", "")
+    element = document.createElementNS(it.namespace, f"{it.prefix}:{it.name}")
+    element.setAttribute(f"xmlns:{it.prefix}", it.namespace)
+    container = element.appendChild(document.createElementNS(_RDF, f"{rdf}{it.container}"))
+    for value in dict.fromkeys(values):
+        item = container.appendChild(document.createElementNS(_RDF, f"{rdf}li"))
+        item.appendChild(document.createTextNode(value))
+    descriptions[0].appendChild(element)

@@ -1,0 +1,67 @@
+"""Open a guide's SQLite file safely, and turn its faults into advice."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from cladewise.records.errors import CladewiseError
+from cladewise.records.taxon import Taxon
+
+APPLICATION_ID = int.from_bytes(b"Clad")
+
+
+@contextmanager
+def transaction(path: Path, lock: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
+    """It is on the disk once the block has ended."""
+    try:
+        # SQLite would put an empty file in the place of a guide that has been deleted.
+        path.stat()
+        with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as database:
+            database.execute("PRAGMA trusted_schema = OFF")
+            database.execute(f"BEGIN {lock}")
+            yield database
+            database.commit()
+    except FileNotFoundError:
+        raise _missing(path) from None
+    except sqlite3.OperationalError as error:
+        raise CladewiseError(
+            f"Cannot use the guide {path}: {error}. It is unchanged. Check that there "
+            "is room and permission, and that no other program holds it."
+        ) from None
+    except (sqlite3.DatabaseError, ValueError, TypeError, KeyError) as error:
+        raise damaged(path, error) from None
+
+
+def check_header(path: Path) -> None:
+    """Look before SQLite does, since it would turn an empty file into a database."""
+    if not path.exists():
+        raise _missing(path)
+    try:
+        with path.open("rb") as file:
+            header = file.read(72)
+    except OSError as error:
+        raise CladewiseError(f"Cannot read the guide {path}: {error.strerror}.") from None
+    if not header.startswith(b"SQLite format 3\0") or int.from_bytes(header[68:]) != APPLICATION_ID:
+        raise CladewiseError(
+            f"{path} is not a Cladewise guide, so it was left alone. Choose another path."
+        )
+
+
+def optional_rows(database: sqlite3.Connection, table: str) -> list[Any]:
+    exists = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone()
+    return database.execute(f"SELECT * FROM {table}").fetchall() if exists else []
+
+
+def taxon_of(lineage: str) -> Taxon:
+    return Taxon(tuple((str(rank), str(name)) for rank, name in json.loads(lineage)))
+
+
+def damaged(path: Path, cause: object) -> CladewiseError:
+    return CladewiseError(f"The guide {path} is damaged ({cause}). Restore a copy, or teach anew.")
+
+
+def _missing(path: Path) -> CladewiseError:
+    return CladewiseError(f"There is no guide at {path}. Make one with `cladewise teach`.")

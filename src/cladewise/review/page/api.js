@@ -1,0 +1,25 @@
+async function call(route, options) {
+  const response = await fetch(`api/${route}`, options).catch(() => {
+    throw new Error("Cladewise is not answering. Start it again, then reload this page.");
+  });
+  const body = await response.json().catch(() => ({}));
+  if (response.ok) return body;
+  throw new Error(typeof body.detail === "string" ? body.detail : `The server answered ${response.status}.`);
+}
+
+export const get = (route, query = {}) => call(`${route}?${new URLSearchParams(query)}`);
+
+export const post = (route, body = {}) =>
+  call(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+export const pictureOf = (photo, size) => `api/photos/${photo.row}/${size}?id=${photo.id}`;
+
+// Wraps a request so that only the newest of several under way gives its result.
+export function newest(request) {
+  let last = 0;
+  return async (...given) => {
+    const own = ++last;
+    const result = await request(...given);
+    return own === last ? result : null;
+  };
+}

@@ -1,0 +1,40 @@
+"""The real command in a process of its own, on a free port of this computer."""
+
+import queue
+import re
+import signal
+import subprocess
+import sys
+import threading
+
+import httpx
+
+
+class RunningServer:
+    def __init__(self, *arguments):
+        command = [sys.executable, "-m", "cladewise", *map(str, arguments)]
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        self.said, addresses = [], queue.SimpleQueue()
+
+        def listen():
+            for line in self.process.stderr:
+                self.said.append(line)
+                if found := re.search(r"ing at (http\S+)", line):
+                    addresses.put(found[1])
+            addresses.put(None)
+
+        threading.Thread(target=listen, daemon=True).start()
+        self.url = addresses.get(timeout=900)
+        assert self.url, "".join(self.said)
+        self.port = httpx.URL(self.url).port
+
+    def client(self):
+        return httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(120)
