@@ -7,14 +7,9 @@ Each command is shown as it starts. FOLDER keeps checkpoints and results, so a r
 
 import argparse
 import json
-import os
-import shlex
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from commands import Commands, two_at_a_time
 from photo_sets import DATA, SETS_WITH_BASE_SPECIES
 from trial_guides import print_table
 
@@ -39,38 +34,19 @@ def photos(*names: str, split: str | None, each: int = 20) -> list:
     return [*(it / "labels.csv" for it in folders), *taxonomies, *chosen, "--per-taxon", each]
 
 
-class Runner:
-    """These models are small, so two commands on a core each beat one on both."""
-
+class Runner(Commands):
     def __init__(self, folder: Path, minutes: float) -> None:
-        self.folder, self.minutes = folder, minutes
+        super().__init__(folder)
+        self.minutes = minutes
 
     def train(self, name: str, method: str, *options: object, each: int = 20) -> None:
-        if not (self.folder / name / "method.safetensors").exists():
-            base = photos(*SETS_WITH_BASE_SPECIES, split="base", each=each)
-            self._run(name, "train", method, *base, "--output", self.folder / name, *options)
+        base = photos(*SETS_WITH_BASE_SPECIES, split="base", each=each)
+        self.once(name, "train", method, *base, "--output", self.folder / name, *options)
 
     def benchmark(self, name: str, *options: object, trained: tuple[str, ...] = ()) -> list[dict]:
-        if not (result := self.folder / f"{name}.json").exists():
-            given = [it for own in trained for it in ("--checkpoint", self.folder / own)]
-            usual = ("--shots", "1,5", "--minutes", self.minutes, *FEWER_STEPS, "--json")
-            result.write_text(self._run(name, "benchmark", "fewshot", *usual, *options, *given))
-        return json.loads(result.read_text())
-
-    def _run(self, name: str, *arguments: object) -> str:
-        words, started = list(map(str, arguments)), time.monotonic()
-        print("cladewise", shlex.join(words), file=sys.stderr, flush=True)
-        one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        with (self.folder / f"{name}.log").open("a") as log:
-            command = [sys.executable, "-m", "cladewise", *words]
-            printed = subprocess.check_output(command, env=one_core, stderr=log, text=True)
-        print(f"{name}: {(time.monotonic() - started) / 60:.1f} min", file=sys.stderr, flush=True)
-        return printed
-
-
-def each(job, items) -> dict:
-    with ThreadPoolExecutor(2) as pool:
-        return dict(zip(items, pool.map(job, items), strict=True))
+        given = [it for own in trained for it in ("--checkpoint", self.folder / own)]
+        usual = ("--shots", "1,5", "--minutes", self.minutes, *FEWER_STEPS, "--json")
+        return json.loads(self.once(name, "benchmark", "fewshot", *usual, *options, *given))
 
 
 def train_main(run: Runner) -> None:
@@ -86,7 +62,7 @@ def train_main(run: Runner) -> None:
         "feat": ("feat", *validation),
         "protonet": ("protonet", *validation),
     }
-    each(lambda name: run.train(name, *jobs[name]), jobs)
+    two_at_a_time(lambda name: run.train(name, *jobs[name]), jobs)
 
 
 def main_table(run: Runner) -> None:
@@ -106,7 +82,7 @@ def main_table(run: Runner) -> None:
         cheap = ("protonet", "taxonet")
         return cells + run.benchmark(f"{name}-all-way", *given, trained=cheap)
 
-    results = each(chosen, ("validation", *PAPER_SETS, "beetles"))
+    results = two_at_a_time(chosen, ("validation", *PAPER_SETS, "beetles"))
     for sampling in ("random", "look-alike", "all-way"):
         show(
             sampling, {k: [c for c in it if c["sampling"] == sampling] for k, it in results.items()}
@@ -144,13 +120,13 @@ def ablations(run: Runner) -> None:
     jobs = {"full": start, "no-pretraining": ()}
     jobs |= {name: (*start, "--set", change) for name, change in ABLATIONS.items()}
     shorter = (*NO_PRETRAINING, "--set", "steps=150")
-    each(lambda name: run.train(name, "taxonet", *shorter, *jobs[name]), jobs)
+    two_at_a_time(lambda name: run.train(name, "taxonet", *shorter, *jobs[name]), jobs)
     compare(run, "ablations", tuple(jobs), 20)
 
 
 def starts(run: Runner) -> None:
     fewer = ("--set", "copies=0", "--set", "steps=100", "--set", "shots=2", "--set", "queries=2")
-    each(
+    two_at_a_time(
         lambda it: run.train(
             it, "taxonet", "--encoder", STARTS[it], *NO_PRETRAINING, *fewer, each=4
         ),
@@ -166,7 +142,7 @@ def compare(run: Runner, title: str, trained: tuple[str, ...], photos_each: int)
         return run.benchmark(f"{title}-{name}", *given, trained=trained)
 
     columns: dict[str, dict[str, str]] = {}
-    for name, found in each(cells, PAPER_SETS[:2]).items():
+    for name, found in two_at_a_time(cells, PAPER_SETS[:2]).items():
         for it in found:
             gap = it["differences"].get(found[0]["label"])
             text = plus_minus(gap, "mean", "+") if gap else plus_minus(it, "accuracy")
@@ -182,7 +158,7 @@ def field(run: Runner) -> None:
         given += ["--methods", "knn", "--episodes", 20]
         return run.benchmark(f"field-{name}", *given, trained=("pmf", "taxonet"))
 
-    for name, found in each(cells, ("beetles", "field")).items():
+    for name, found in two_at_a_time(cells, ("beetles", "field")).items():
         keys = (
             "top_3",
             "top_5",
@@ -216,7 +192,6 @@ def main() -> None:
     parser.add_argument("--parts", default=",".join(parts))
     parser.add_argument("--minutes", type=float, default=5, help="for a cell of a slow method")
     given = parser.parse_args()
-    given.folder.mkdir(parents=True, exist_ok=True)
     for name in given.parts.split(","):
         parts[name](Runner(given.folder, given.minutes))
 

@@ -16,13 +16,13 @@ from cladewise import Guide, Identification, LabelledPhoto, Photo, Taxon
 
 
 @contextmanager
-def defaults_without(name: str, shots: int = 5) -> Iterator[None]:
+def defaults_without(name: str, *shots: int) -> Iterator[None]:
     """Refit the shipped defaults without the set that is being reported, if they include it."""
     if name not in SETS_WITH_BASE_SPECIES:
         yield
         return
     others = [with_views(load(it).only("base")) for it in SETS_WITH_BASE_SPECIES if it != name]
-    refitted = fit_defaults(others, 20, [SHOTS[shots > 1]])
+    refitted = fit_defaults(others, 20, [SHOTS[it > 1] for it in shots or [5]])
     with mock.patch("cladewise.learning.fitting.shipped_defaults", lambda: refitted):
         yield
 

@@ -31,9 +31,8 @@ def page():
 
 
 def name_by_keyboard(page, key, typed):
-    page.keyboard.press(key)
-    expect(page.get_by_label("Scientific or common name")).to_be_focused()
-    page.keyboard.type(typed)
+    page.keyboard.type(key + typed)
+    expect(page.get_by_label("Scientific or common name")).to_have_value(typed)
     page.keyboard.press("Enter")
 
 

@@ -150,8 +150,16 @@ def test_names_are_found_and_new_ones_placed(review, guide, photos):
 
 
 def test_label_next_prefers_doubt_and_spreads_over_the_taxa():
-    order = label_order(np.array([0.9, 0.8, 0.7, 0.1]), np.array([0, 0, 1, 1]), np.array([1, 1]))
-    assert order.tolist() == [0, 2, 1, 3]
+    doubts, guesses = np.array([0.9, 0.8, 0.7, 0.1]), np.array([0, 0, 1, 1])
+    assert label_order(doubts, guesses, np.array([1, 1]), None).tolist() == [0, 2, 1, 3]
+
+
+def test_label_next_passes_over_an_oddity():
+    features = np.eye(2)[[1, 0, 0, 0, 0, 0, 0, 0]]
+    order = label_order(
+        np.array([0.9] + [0.6] * 7), np.zeros(8, int), np.ones(1), features.__getitem__
+    )
+    assert order[-1] == 0
 
 
 def test_kill_9_amid_eight_clients_loses_no_acknowledged_decision(start, guide, tmp_path):

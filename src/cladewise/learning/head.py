@@ -95,12 +95,11 @@ class Head:
             scores = np.take_along_axis(scores, best_of_forms(scores, owners), axis=1)
         return scores, plain_likeness(views, self.arrays["plain_means"]), distances
 
-    def likeness_to_first(self, views: Floats) -> Floats:
-        """How alike the other photos are to the first, in the ways that this head goes by."""
+    def features(self, views: Floats) -> Floats:
+        """Vectors whose products say how alike photos are, in the ways that this head goes by."""
         directions, _ = self._space.place(views)
-        cosines = np.einsum("pvw,vw->pv", directions[1:], directions[0])
-        likeness: Floats = cosines @ self.arrays["blend"][: views.shape[1]]
-        return likeness
+        weighed: Floats = directions * np.sqrt(self.arrays["blend"][: views.shape[1], None])
+        return weighed.reshape(len(views), -1)
 
     def beliefs(self, views: Floats) -> Beliefs:
         return self.judge.beliefs(*self.match(views))

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from cladewise.guide.choices import scope_of
-from cladewise.learning.arrays import Ints
+from cladewise.learning.arrays import Ints, softmax
 from cladewise.learning.decide import Decider
 from cladewise.learning.head import Beliefs
-from cladewise.learning.next_labels import doubt_of, label_order
+from cladewise.learning.next_labels import label_order
 from cladewise.records.example import Example
 from cladewise.records.identification import Thresholds
 from cladewise.records.taxon import ROOT, Taxon
@@ -43,8 +43,16 @@ class Answers:
             self._doubts[photos.is_blank] = 0
 
     def label_order(self, rows: Ints) -> Ints:
-        counts = np.bincount(self.learnt.labels) if self.learnt else np.ones(1, int)
-        return rows[label_order(self._doubts[rows], self._guesses[rows], counts)]
+        if not (self.learnt and (head := self.learnt.bands[0].head)):
+            return rows
+        counts, views = np.bincount(self.learnt.labels), self._photos.views
+        order = label_order(
+            self._doubts[rows],
+            self._guesses[rows],
+            counts,
+            lambda it: head.features(views[rows[it]]),
+        )
+        return rows[order]
 
     def evidence(self, row: int) -> dict[str, Any]:
         """Why one photo got its answer."""
@@ -72,7 +80,7 @@ class Answers:
         self.nodes[rows], self.confidences[rows] = self._decider.nodes(beliefs)
         self._guesses[rows], self._doubts[rows] = (
             beliefs.scores.argmax(axis=1),
-            doubt_of(beliefs.scores),
+            1 - softmax(beliefs.scores).max(axis=1),
         )
         self.astray |= astray
 
@@ -92,5 +100,6 @@ class Answers:
         chosen = [at for at, it in enumerate(examples) if it.taxon == taxon and it.id != own]
         assert band.head
         views = np.concatenate([self._photos.views[[row]], band.views[chosen]])
-        likeness = band.head.likeness_to_first(views)
+        features = band.head.features(views)
+        likeness = features[1:] @ features[0]
         return [examples[chosen[it]] for it in np.argsort(-likeness)[:_EXAMPLES_OF_EACH]]

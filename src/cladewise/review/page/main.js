@@ -18,6 +18,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let state = {};
 let failure = "";
 let queue = Promise.resolve();
+// Letters typed between N and its dialog belong to the name. As actions they would decide photos.
+let typedAhead = null;
 
 function say(text, isBad = false) {
   for (const line of [byId("status"), byId("details-status")]) {
@@ -88,8 +90,10 @@ const followInDetails = () => details.isOpen() && grid.current() && details.show
 
 async function name(title, suggest) {
   const photos = targets();
-  if (!photos.length) return;
-  const taxon = await askTaxon(`${title} ${counted(photos.length, "photo")}`, await suggest(photos));
+  const suggestions = photos.length ? await suggest(photos).catch(() => []) : [];
+  const typed = typedAhead ?? "";
+  typedAhead = null;
+  const taxon = photos.length && (await askTaxon(`${title} ${counted(photos.length, "photo")}`, suggestions, typed));
   if (taxon) await decide(photos, () => taxon.lineage, `named ${taxon.name}`, taxon.common_name);
 }
 
@@ -138,6 +142,7 @@ const actions = {
 
 // One at a time, so that quick keys act on the photos that they were meant for.
 function act(action, event) {
+  if (["name", "coarser"].includes(action)) typedAhead = "";
   queue = queue.then(() => actions[action](event)).catch((error) => say(error.message, true));
 }
 
@@ -149,6 +154,10 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;
+  if (typedAhead !== null && !(event.ctrlKey || event.metaKey)) {
+    if (key.length === 1) typedAhead += key;
+    return event.preventDefault();
+  }
   let action = KEYS[key.toLowerCase()];
   const isChord = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   if (action === "undo" && event.shiftKey) action = "redo";

@@ -13,13 +13,14 @@ let searching = Promise.resolve();
 let answer = () => {};
 
 // Resolves to a taxon, or to null if the dialog is cancelled.
-export function askTaxon(title, suggestions) {
+export function askTaxon(title, suggestions, typedAhead) {
   offered = suggestions;
   byId("naming-title").textContent = title;
   byId("naming-problem").textContent = typed.value = "";
   byId("seeking").hidden = !(adding.hidden = true);
   showChoices(offered);
   dialog.showModal();
+  if ((typed.value = typedAhead)) typed.dispatchEvent(new Event("input"));
   return new Promise((resolve) => (answer = resolve));
 }
 
