@@ -12,16 +12,16 @@ main()
 
 
 @pytest.mark.parametrize(
-    ("more", "is_needed"),
+    ("more", "extra"),
     [
-        ((), False),
-        (("--cluster", ""), True),
-        (("--format", "parquet", "--output", "results"), True),
-        (("s3://bucket/photos",), True),
+        ((), None),
+        (("--cluster", ""), "cluster"),
+        (("--format", "parquet", "--output", "results"), "parquet"),
+        (("s3://bucket/photos",), "cluster"),
     ],
 )
-def test_only_its_features_need_the_extra(guide, photos, tmp_path, more, is_needed):
+def test_only_its_features_need_the_extra(guide, photos, tmp_path, more, extra):
     command = [sys.executable, "-c", WITHOUT, "identify", photos, *more, "--guide", guide.path]
     finished = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60)
-    assert ("run: pip install '.[cluster]'" in finished.stderr) == is_needed
-    assert (finished.returncode != 0) == is_needed
+    assert (f"run: pip install '.[{extra}]'" in finished.stderr) == bool(extra)
+    assert (finished.returncode != 0) == bool(extra)

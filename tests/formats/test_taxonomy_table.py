@@ -1,3 +1,5 @@
+import zipfile
+
 import openpyxl
 import pytest
 
@@ -98,3 +100,70 @@ def test_ebirds_own_checklists_are_read(shared, year):
     tree = read_taxonomy(shared / f"reference/formats/ebird_taxonomy_v{year}.csv")
     ostrich = "Struthioniformes > Struthionidae > Struthio > Struthio camelus"
     assert str(tree.resolve("Common Ostrich")) == ostrich
+
+
+def test_forms_are_folded_into_their_species(shared):
+    tree = read_taxonomy(shared / "reference/formats/ebird_taxonomy_v2021.csv")
+    for form in ("Lesser Rhea (Puna)", "Rhea pennata tarapacensis/garleppi"):
+        assert tree.common_name(tree.resolve(form)) == "Lesser Rhea"
+    assert tree.resolve("Anas platyrhynchos x rubripes") != tree.resolve("Mallard")
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "ending"),
+    [
+        ("dwca_taxon", "volstruis", "Aves > Struthioniformes > Struthionidae > Struthio"),
+        ("dwc_taxon_inaturalist.csv", "Aramus guarauna", "Aramidae > Aramus > Aramus guarauna"),
+        ("dwc_occurrence.csv", "Ophion", "Hymenoptera > Ichneumonidae > Ophion"),
+        ("gbif_simple.csv", "Delphinium bolosii", "Ranunculaceae > Delphinium > Delphinium fissum"),
+        ("inaturalist_export.csv", "Argia", "Argia"),
+    ],
+)
+def test_the_real_samples_are_read_as_taxonomies(shared, file, name, ending):
+    assert str(read_taxonomy(shared / "reference/formats" / file).resolve(name)).endswith(ending)
+
+
+def test_a_misspelt_kingdom_is_a_conflict(written):
+    tree = read_taxonomy(
+        written("kingdom,phylum,genus\nAnimalia,Chordata,Pica\nAnimalie,Chordata,Sitta")
+    )
+    assert ["Animalie" in it for it in tree.conflicts().values()] == [True]
+
+
+LINKED = """taxonID,parentNameUsageID,acceptedNameUsageID,scientificName,taxonRank
+4,,3,"Picus caudatus Gmelin, 1788",species
+1,0,1,Corvidae,FAMILY
+2,1,,"Pica Brisson, 1760",genus
+3,2,,Pica pica (L.),species
+"""
+
+
+def test_parents_and_synonyms_are_followed_zipped_or_not(written, tmp_path):
+    with zipfile.ZipFile(tmp_path / "checklist.zip", "w") as archive:
+        archive.writestr("taxa.csv", LINKED)
+    for file in (written(LINKED), tmp_path / "checklist.zip"):
+        tree = read_taxonomy(file)
+        assert (str(tree.resolve("Picus caudatus")), len(tree)) == (
+            "Corvidae > Pica > Pica pica",
+            3,
+        )
+
+
+def test_a_circle_of_parents_is_refused(written):
+    with pytest.raises(CladewiseError, match=r"line 3: its parent links go round"):
+        read_taxonomy(written(LINKED.replace("1,0,1", "1,3,1")))
+
+
+def test_a_total_is_skipped_aloud(written, caplog):
+    assert len(read_taxonomy(written(f"{TABLE}Total,,,1\n"))) == 3
+    assert "line 3, which is a total" in caplog.text
+
+
+def test_a_fish_without_a_class_stays_with_its_family(written):
+    tree = read_taxonomy(
+        written(
+            "phylum,class,family,species\nChordata,,Labridae,Labrus mixtus\n"
+            "Chordata,Aves,Corvidae,Pica pica"
+        )
+    )
+    assert str(tree.resolve("Labrus mixtus")) == "Chordata > Labridae > Labrus > Labrus mixtus"

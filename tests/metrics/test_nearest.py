@@ -8,13 +8,17 @@ from cladewise.formats.taxonomy_table import read_taxonomy
 from cladewise.learning.nearest import Nearest
 from cladewise.learning.tree import Tree
 from cladewise.records.taxon import ROOT
-from cladewise.taxonomy.distance import distance_matrix
+from cladewise.taxonomy.distance import tree_distance
 
 FAMILY = ROOT.child("order", "O").child("family", "F")
 GENUS = FAMILY.child("genus", "G")
 SISTERS = [GENUS.child("species", "G a"), GENUS.child("species", "G b")]
 DISTANT = ROOT.child("order", "P").child("family", "E").child("subfamily", "S").child("genus", "H")
 TAXA = [*SISTERS, DISTANT]
+
+
+def distance_matrix(rows, columns):
+    return np.array([[tree_distance(row, it) for it in columns] for row in rows])
 
 
 def on_tree(taxa, probabilities):

@@ -1,5 +1,6 @@
 """Read a Camtrap DP package: its media, with their deployments and observations."""
 
+import datetime
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from cladewise.formats import cells, json_fields
 from cladewise.formats.paths import locate
 from cladewise.formats.table import Row, read_table
-from cladewise.records.errors import CladewiseError
+from cladewise.records.errors import CladewiseError, skipped_notes
 from cladewise.records.photo import Box, LabelledPhoto, Listing, Photo
 
 DESCRIPTOR = "datapackage.json"
@@ -90,8 +91,7 @@ def read_package(document: dict[str, Any], path: Path, images: Path | None) -> L
             for it, box in boxed
         )
         entries += [] if boxed else [LabelledPhoto(photo, _name(seen), row.place)]
-    notes = (f"Skipped {count:,} {kind} in {path}." for kind, count in sorted(left_out.items()))
-    return Listing(tuple(entries), tuple(notes))
+    return Listing(tuple(entries), skipped_notes(left_out, path))
 
 
 def _photo(row: Row, deployments: dict[str, Row], folders: tuple[Path, ...]) -> Photo:
@@ -111,7 +111,10 @@ def _spans(event: Row, photo: Photo) -> bool:
     start, end = (cells.parse_time(event[it], None) for it in ("eventStart", "eventEnd"))
     if not (start and end and photo.time):
         return False
-    return start.timestamp() <= photo.time.timestamp() <= end.timestamp()
+    start, time, end = (
+        it.replace(tzinfo=it.tzinfo or datetime.UTC) for it in (start, photo.time, end)
+    )
+    return start <= time <= end
 
 
 def _box(row: Row) -> Box | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cladewise.formats import cells, json_fields
 from cladewise.formats.paths import locate
-from cladewise.records.errors import CladewiseError
+from cladewise.records.errors import CladewiseError, skipped_notes
 from cladewise.records.photo import PHOTO_SUFFIXES, Box, LabelledPhoto, Listing, Photo
 from cladewise.records.taxon import MAIN_RANKS, Taxon
 from cladewise.taxonomy import names
@@ -66,8 +66,7 @@ def read_coco(document: _Object, path: Path, images: Path | None = None) -> List
                     photo, box=_box(annotation, frame, place), annotation_id=annotation_id
                 )
                 entries.append(LabelledPhoto(part, name, place, _lineage(category)))
-    notes = (f"Skipped {count:,} {kind} in {path}." for kind, count in sorted(left_out.items()))
-    return Listing(tuple(entries), tuple(notes))
+    return Listing(tuple(entries), skipped_notes(left_out, path))
 
 
 def _by_id(document: _Object, key: str, path: Path) -> dict[str, _Object]:

@@ -8,7 +8,7 @@ from typing import Any
 from cladewise.formats import json_fields
 from cladewise.formats.coco import PEOPLE_AND_VEHICLES
 from cladewise.formats.paths import locate
-from cladewise.records.errors import CladewiseError
+from cladewise.records.errors import CladewiseError, skipped_notes
 from cladewise.records.photo import PHOTO_SUFFIXES, LabelledPhoto, Listing, Photo
 
 # The usual cut for MegaDetector v5. Files keep boxes down to 0.01, nearly all of them false.
@@ -69,8 +69,7 @@ def read_megadetector(
                 )
         if len(entries) == before:
             left_out["frame(s) without an animal"] += 1
-    notes = (f"Skipped {count:,} {kind} in {path}." for kind, count in sorted(left_out.items()))
-    return Listing(tuple(entries), tuple(notes))
+    return Listing(tuple(entries), skipped_notes(left_out, path))
 
 
 def _mapping(holder: dict[str, Any], key: str) -> dict[str, Any]:

@@ -57,7 +57,8 @@ def read_occurrences(path: Path, date_order: cells.DateOrder | None = None) -> O
     first_lines: dict[str, int] = {}
     texts = []
     required = ("scientific_name", "latitude", "longitude")
-    for row in stream_table(path, _COLUMNS, required=required, data=table_within(path))[1]:
+    packed = table_within(path, ["Occurrence"], _COLUMNS)
+    for row in stream_table(path, _COLUMNS, required=required, data=packed)[1]:
         latitude, longitude = cells.place(row)
         name = _name(row["scientific_name"], row["species"], row["genus"])
         objection = _objection(row)

@@ -54,16 +54,16 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def check_file(path: Path, beginning: str) -> None:
-    """Refuse a path that cannot be written, or whose first line does not match earlier results'."""
+def check_file(path: Path, beginning: str, kind: str = "result") -> None:
+    """Refuse a path that cannot be written, or that does not begin as an earlier one would."""
     if path.exists():
-        line = "not a file"
+        start = "not a file"
         if path.is_file():
             with path.open("rb") as file:
-                line = file.readline(1024**2).decode(errors="replace")
-        if line and not re.match(beginning, line):
+                start = file.read(1024**2).decode(errors="replace")
+        if start and not re.match(beginning, start, re.MULTILINE):
             raise CladewiseError(
-                f"{path} exists and is not a Cladewise result, so it was left alone. "
+                f"{path} exists and is not a Cladewise {kind}, so it was left alone. "
                 "Choose another --output."
             )
     check_room(path)

@@ -71,6 +71,6 @@ def _arrow() -> Any:
         import pyarrow.parquet
     except ImportError:
         raise CladewiseError(
-            "--format parquet needs PyArrow. In the Cladewise folder, run: pip install '.[cluster]'"
+            "--format parquet needs PyArrow. In the Cladewise folder, run: pip install '.[parquet]'"
         ) from None
     return pyarrow

@@ -1,11 +1,9 @@
 """The one reader for every table: CSV, TSV or xlsx, as people really save them."""
 
 import csv
-import datetime
-import io
+import logging
 import re
 import unicodedata
-import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,13 +11,15 @@ from itertools import islice
 from pathlib import Path
 
 from cladewise.formats.text import decode, read_bytes
+from cladewise.formats.workbook import Lines, sheets
 from cladewise.records.errors import CladewiseError
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx"})
 _HEADER_SEARCH_ROWS = 30
 _MISSING = frozenset({"NA", "N/A", "#N/A", "n/a", "NULL", "null", "NaN", "nan", "None", "-", "–"})
 
-_Lines = Iterator[tuple[int, list[str]]]
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?[\d ,.]*")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +95,9 @@ def stream_table(
         for line, cells in lines():
             if line <= header_line or cells == header or not "".join(cells).strip():
                 continue
+            if _TOTAL.fullmatch("".join(cells).strip()):
+                _log.warning("Skipped %s, line %d, which is a total.", path, line)
+                continue
             if "".join(cells[len(header) :]).strip():
                 raise CladewiseError(
                     f"{path}, line {line}: {len(cells)} cells under {len(header)} headers. "
@@ -135,7 +138,7 @@ def _clean(cell: str) -> str:
 
 def _headers(
     path: Path, columns: Mapping[str, Sequence[str]], data: bytes | None = None
-) -> Iterator[tuple[Callable[[], _Lines], int, list[str], dict[str, int]]]:
+) -> Iterator[tuple[Callable[[], Lines], int, list[str], dict[str, int]]]:
     """Each row that could be the header: its reading, line, cells and the columns found."""
     for lines in _readings(path, data):
         for line, cells in _first_rows(lines):
@@ -153,7 +156,7 @@ def _find_columns(header: list[str], columns: Mapping[str, Sequence[str]]) -> di
     return found
 
 
-def _first_rows(lines: Callable[[], _Lines]) -> _Lines:
+def _first_rows(lines: Callable[[], Lines]) -> Lines:
     filled = (row for row in lines() if "".join(row[1]).strip())
     try:
         yield from islice(filled, _HEADER_SEARCH_ROWS)
@@ -161,16 +164,16 @@ def _first_rows(lines: Callable[[], _Lines]) -> _Lines:
         return  # The wrong separator breaks quoting; the right one reports real faults later.
 
 
-def _readings(path: Path, data: bytes | None = None) -> list[Callable[[], _Lines]]:
+def _readings(path: Path, data: bytes | None = None) -> list[Callable[[], Lines]]:
     """The ways in which the file might split into rows: by separator, or by sheet."""
-    data = read_bytes(path) if data is None else data
+    data = read_bytes(path, is_table=True) if data is None else data
     if data.startswith(b"PK\x03\x04"):
-        return _sheets(data, path)
+        return sheets(data, path)
     text = decode(data, path)
     return [partial(_split, text, separator, path) for separator in "\t;,|"]
 
 
-def _split(text: str, separator: str, path: Path) -> _Lines:
+def _split(text: str, separator: str, path: Path) -> Lines:
     # GBIF downloads are tab-separated and never quoted: a quotation mark there is text.
     unquoted = separator == "\t" and text[:6].lower() == "gbifid"
     position = 0
@@ -198,26 +201,3 @@ def _split(text: str, separator: str, path: Path) -> _Lines:
             line, start = reader.line_num + 1, position
     except csv.Error as error:
         raise CladewiseError(f"{path}, line {line}: {error}. Check the row's quotes.") from None
-
-
-def _sheets(data: bytes, path: Path) -> list[Callable[[], _Lines]]:
-    import openpyxl
-
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError):
-        raise CladewiseError(f"{path} is not a readable xlsx workbook. Save it as CSV.") from None
-
-    def lines(number: int) -> _Lines:
-        for line, values in enumerate(book.worksheets[number].iter_rows(values_only=True), 1):
-            yield line, [_as_text(value) for value in values]
-
-    return [partial(lines, number) for number in range(len(book.worksheets))]
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)

@@ -1,13 +1,16 @@
-"""Taxonomy tables: one row per taxon, one column per rank."""
+"""Taxonomy tables: one row per taxon, with a column per rank or a link to its parent."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from cladewise.formats.table import Row, read_table
+from cladewise.formats.archive import ROW_ID, extension_within, table_within
+from cladewise.formats.checklist_links import LINK_COLUMNS, Links
+from cladewise.formats.table import Row, stream_table
 from cladewise.records.errors import CladewiseError
 from cladewise.records.taxon import RANKS, Taxon
 from cladewise.taxonomy import names
-from cladewise.taxonomy.tree import Entry, Taxonomy
+from cladewise.taxonomy.tree import Entry, Taxonomy, with_bare_names_placed
 
 _COLUMNS: dict[str, tuple[str, ...]] = {
     **{rank: (f"taxon_{rank}_name", f"{rank}_name") for rank in RANKS},
@@ -20,7 +23,11 @@ _COLUMNS: dict[str, tuple[str, ...]] = {
     "synonyms": ("synonym",),
     "folder": (),
     "never_below": ("lowest_rank", "never_below_rank", "deepest_rank", "finest_rank"),
+    **LINK_COLUMNS,
+    ROW_ID: (),
 }
+_VERNACULAR_COLUMNS = dict.fromkeys((ROW_ID, "vernacular_name", "language"), ())
+_ENGLISH = ("en", "eng", "english")
 # Words that fill a gap in a lineage. As names they would pool unrelated taxa.
 _PLACEHOLDERS = frozenset(
     {"", "?", "unknown", "unassigned", "not assigned", "unplaced", "incertae sedis", "none", "na"}
@@ -31,16 +38,44 @@ _GLOSS = re.compile(r" \(.*\)$")
 
 def read_taxonomy(path: Path) -> Taxonomy:
     """Read a taxonomy table. Its `conflicts()` are for the caller to report."""
-    table = read_table(path, _COLUMNS)
-    if not {"name", *RANKS} & set(table.columns):
+    packed = table_within(path, ["Taxon", "Occurrence"], _COLUMNS)
+    columns, stream = stream_table(path, _COLUMNS, data=packed)
+    if not {"name", *RANKS} & set(columns):
         raise CladewiseError(
             f"{path} has no rank columns. Head them kingdom, phylum, class, order, family, "
             "genus and species; any may be left out."
         )
-    if not table.rows:
+    if not (rows := list(stream)):
         raise CladewiseError(f"{path} has a header but no taxa. Add one row for each taxon.")
+    links, vernacular = Links(rows, (ROW_ID, "id", "taxon_id")), _vernacular_names(path)
     spellings: dict[tuple[str, str], str] = {}
-    return Taxonomy(_entry(row, spellings) for row in table.rows)
+    # Accepted names come first, so that theirs are the common names shown. A file of occurrences
+    # repeats each taxon many times.
+    entries: dict[Entry, Entry] = {}
+    for row in sorted(rows, key=lambda it: links.accepted(it) is not it):
+        entry = _entry(links.with_ancestors(accepted := links.accepted(row)), spellings)
+        if accepted is not row:
+            others = (row["name"], names.canonical(row["name"]))
+            entry = Entry(entry.taxon, row["common_name"], tuple(filter(None, others)), row.place)
+        if common := vernacular.get(row[ROW_ID]):
+            entry = replace(
+                entry,
+                common_name=entry.common_name or common[0],
+                synonyms=(*entry.synonyms, *common),
+            )
+        entries.setdefault(replace(entry, source=""), entry)
+    return with_bare_names_placed(entries.values())
+
+
+def _vernacular_names(path: Path) -> dict[str, list[str]]:
+    """An archive's common names by row, English first."""
+    found: dict[str, list[str]] = {}
+    if packed := extension_within(path, "VernacularName", _VERNACULAR_COLUMNS):
+        rows = stream_table(path, _VERNACULAR_COLUMNS, data=packed)[1]
+        for row in sorted(rows, key=lambda it: it["language"].casefold() not in _ENGLISH):
+            if row[ROW_ID] and row["vernacular_name"]:
+                found.setdefault(row[ROW_ID], []).append(row["vernacular_name"])
+    return found
 
 
 def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
@@ -58,7 +93,7 @@ def _entry(row: Row, spellings: dict[tuple[str, str], str]) -> Entry:
         _add_species(steps, names.with_genus(steps.get("genus", ""), species))
     if own := names.tidy(row["name"]):
         _add_own_name(steps, own, row["rank"].casefold())
-        synonyms.append(own)
+        synonyms += dict.fromkeys((own, names.canonical(own)))
     if not steps:
         raise CladewiseError(f"{row.place}: the row names no taxon. Fill in a rank or remove it.")
     order = sorted(steps, key=lambda rank: RANKS.index(rank) if rank in RANKS else len(RANKS))

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from cladewise.formats.determinations import Determination, Naming
+from cladewise.formats.terra_layout import TERRA_RANKS
 from cladewise.records.errors import CladewiseError
 from cladewise.records.taxon import ROOT
-
-_RANKS = ("order", "family", "genus", "species")
 
 
 def read_replies(records: list[dict[str, Any]], path: Path) -> list[Determination]:
@@ -30,4 +29,4 @@ def read_replies(records: list[dict[str, Any]], path: Path) -> list[Determinatio
 def _naming(reply: str) -> Naming:
     lines = (line.partition(":") for line in reply.splitlines())
     fields = {heading.strip().lower(): value.strip() for heading, _, value in lines}
-    return Naming(cells=tuple((rank, fields.get(rank) or ROOT.name) for rank in _RANKS))
+    return Naming(cells=tuple((rank, fields.get(rank) or ROOT.name) for rank in TERRA_RANKS))

@@ -2,23 +2,46 @@
 
 import codecs
 import json
+import zipfile
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from cladewise.records.errors import CladewiseError
 
 MAX_FILE_BYTES = 2 * 1024**3
+MAX_LINES = 10_000_000
+_CHUNK = 4 * 1024**2
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, is_table: bool = False) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise CladewiseError(f"{path} is over the limit of 2 GiB. Split it into parts.")
+        if is_table and path.stat().st_size > MAX_LINES:
+            with path.open("rb") as file:
+                check_lines(file, path)
         return path.read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):  # No file has a NUL in its name.
         raise CladewiseError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise CladewiseError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def check_lines(file: IO[bytes], path: Path) -> None:
+    """Counted a chunk at a time, so that a refusal takes little memory."""
+    lines = 0
+    for chunk in iter(partial(file.read, _CHUNK), b""):
+        if (lines := lines + (chunk.count(b"\n") or chunk.count(b"\r"))) > MAX_LINES:
+            raise CladewiseError(f"{path} is over the limit of {MAX_LINES:,} rows. Split it.")
+
+
+def check_members(members: Iterable[zipfile.ZipInfo], path: Path) -> None:
+    if sum(it.file_size for it in members) > MAX_FILE_BYTES:
+        raise CladewiseError(
+            f"{path} is over the limit of 2 GiB once unpacked. Split it into parts."
+        )
 
 
 def decode(data: bytes, path: Path) -> str:

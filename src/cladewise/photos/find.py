@@ -5,7 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cladewise.records.photo import PHOTO_SUFFIXES
+from cladewise.records.errors import skipped_notes
+from cladewise.records.photo import PHOTO_SUFFIXES, is_hidden
+
+HIDDEN = "hidden or system file(s), such as ._ files"
+NOT_PHOTOS = "file(s) that are not photos"
 
 
 @dataclass
@@ -16,8 +20,8 @@ class Found:
     skipped: Counter[str] = field(default_factory=Counter)
     unreadable: dict[Path, str] = field(default_factory=dict)
 
-    def notes(self) -> list[str]:
-        return [f"Skipped {count:,} {kind}." for kind, count in sorted(self.skipped.items())]
+    def notes(self) -> tuple[str, ...]:
+        return skipped_notes(self.skipped)
 
 
 def find_photos(folder: Path) -> Found:
@@ -37,13 +41,13 @@ def find_photos(folder: Path) -> Found:
             continue
         for entry in entries:
             path = current / entry.name
-            if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
-                found.skipped["hidden or system file(s), such as ._ files"] += 1
+            if is_hidden(entry.name):
+                found.skipped[HIDDEN] += 1
             elif os.path.isdir(path):  # noqa: PTH112  Unlike DirEntry's, it never raises.
                 pending.append((path, above | {real}))
             elif path.suffix.lower() in PHOTO_SUFFIXES:
                 found.files.append(path)
             else:
-                found.skipped["file(s) that are not photos"] += 1
+                found.skipped[NOT_PHOTOS] += 1
     found.files.sort(key=lambda path: path.parts)
     return found

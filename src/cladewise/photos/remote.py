@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from cladewise.photos.decode import MAX_PHOTO_BYTES, UnusablePhotoError
-from cladewise.photos.find import Found
+from cladewise.photos.find import HIDDEN, NOT_PHOTOS, Found
 from cladewise.records.errors import CladewiseError
-from cladewise.records.photo import PHOTO_SUFFIXES
+from cladewise.records.photo import PHOTO_SUFFIXES, is_hidden
 
 # Storage only. fsspec would also follow web links and open archives, at any table's word.
 _SCHEMES = ("s3://", "file://")
@@ -47,7 +47,7 @@ def is_folder(url: str) -> bool:
             raise CladewiseError(f"{url} does not exist. Check the path.") from None
 
 
-def find_remote_photos(url: str) -> tuple[list[str], list[str]]:
+def find_remote_photos(url: str) -> tuple[list[str], tuple[str, ...]]:
     """The photos' paths below `url`, chosen and ordered as on a disk, and notes on the rest."""
     store = _store(url)
     with _reaching(url):
@@ -57,7 +57,7 @@ def find_remote_photos(url: str) -> tuple[list[str], list[str]]:
     for name in names:
         path = name[len(root) + 1 :]
         parts = path.split("/")
-        depths = (at for at, part in enumerate(parts, 1) if _is_hidden(part))
+        depths = (at for at, part in enumerate(parts, 1) if is_hidden(part))
         if depth := next(depths, 0):
             hidden.add(tuple(parts[:depth]))
         elif not parts[-1]:
@@ -65,14 +65,10 @@ def find_remote_photos(url: str) -> tuple[list[str], list[str]]:
         elif PurePosixPath(path).suffix.lower() in PHOTO_SUFFIXES:
             photos.append(path)
         else:
-            found.skipped["file(s) that are not photos"] += 1
+            found.skipped[NOT_PHOTOS] += 1
     if hidden:
-        found.skipped["hidden or system file(s), such as ._ files"] = len(hidden)
+        found.skipped[HIDDEN] = len(hidden)
     return sorted(photos, key=lambda path: path.split("/")), found.notes()
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
 def _store(url: str) -> Any:

@@ -1,6 +1,6 @@
-"""Errors that a user can put right."""
+"""Errors that a user can put right, and lists of what went amiss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _MOST_LISTED = 50
 
@@ -15,3 +15,8 @@ def bulleted(heading: str, items: Sequence[str]) -> str:
     if len(items) > _MOST_LISTED:
         lines.append(f"  ... and {len(items) - _MOST_LISTED:,} more")
     return "\n".join(lines)
+
+
+def skipped_notes(counts: Mapping[str, int], source: object = None) -> tuple[str, ...]:
+    where = f" in {source}" if source else ""
+    return tuple(f"Skipped {count:,} {kind}{where}." for kind, count in sorted(counts.items()))

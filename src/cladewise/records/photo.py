@@ -11,6 +11,11 @@ PHOTO_SUFFIXES = frozenset({
 })  # fmt: skip
 
 
+def is_hidden(name: str) -> bool:
+    """Hidden files, and the folders that archivers and file systems leave behind."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
 @dataclass(frozen=True, slots=True)
 class Box:
     """A rectangle measured from the frame's top left corner.

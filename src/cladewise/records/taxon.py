@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 MAIN_RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species")
 UNRANKED = "unranked"
+# The deepest real lineages, with every unranked clade, have about 40 steps.
+MAX_DEPTH = 100
 # Every rank that a taxonomy table may have a column for, from the top down.
 RANKS = (
     "kingdom", "subkingdom", "phylum", "subphylum", "superclass", "class", "subclass",

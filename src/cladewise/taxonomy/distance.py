@@ -1,10 +1,5 @@
 """Distance on the tree: the steps from one taxon to another, counting the seven main ranks."""
 
-from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
-
 from cladewise.records.taxon import MAIN_RANKS, UNRANKED, Taxon
 
 _COUNTED = frozenset((*MAIN_RANKS, UNRANKED))
@@ -29,9 +24,3 @@ def tree_distance(first: Taxon, second: Taxon) -> int:
     first, second = counted(first), counted(second)
     shared = len(common_ancestor(first, second).lineage)
     return len(first.lineage) + len(second.lineage) - 2 * shared
-
-
-def distance_matrix(rows: Sequence[Taxon], columns: Sequence[Taxon]) -> NDArray[np.int64]:
-    """`tree_distance` for every pair, shaped (rows, columns)."""
-    distances = [[tree_distance(row, column) for column in columns] for row in rows]
-    return np.array(distances, dtype=np.int64).reshape(len(rows), len(columns))

@@ -1,7 +1,7 @@
 """Reconcile lineages: fill the gaps of one from another, and find those that contradict."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import combinations
 
 from cladewise.records.taxon import RANKS, Taxon
@@ -17,7 +17,7 @@ def complete(taxa: Iterable[Taxon]) -> dict[Taxon, Taxon]:
     completed = {taxon: taxon for taxon in taxa}
     while fuller := _fuller_lineages(completed.values()):
         for written, taxon in completed.items():
-            node = next((node for node in reversed(taxon.path()) if node in fuller), None)
+            node = deepest_among(taxon, fuller)
             if node is not None:
                 completed[written] = graft(taxon, node, fuller[node])
     return completed
@@ -26,13 +26,14 @@ def complete(taxa: Iterable[Taxon]) -> dict[Taxon, Taxon]:
 def contradictions(taxa: Iterable[Taxon]) -> list[tuple[Taxon, Taxon]]:
     """Pairs that put one name in two places, each given at the highest rank where it shows.
 
-    A name may stand once in each kingdom, as the codes of nomenclature allow.
+    A name may stand once in each kingdom, as the codes of nomenclature allow. No phylum does, so
+    there it shows a misspelt kingdom.
     """
     return [
         (first, second)
         for namesakes in _namesakes(taxa)
         for first, second in combinations(namesakes, 2)
-        if not in_different_kingdoms(first, second)
+        if (first.rank == "phylum" or not in_different_kingdoms(first, second))
         and not _agree(first, second)
         and first.parent.lineage[-1:] != second.parent.lineage[-1:]
     ]
@@ -51,6 +52,11 @@ def differ_only_by_gaps(first: Taxon, second: Taxon) -> bool:
 def in_different_kingdoms(first: Taxon, second: Taxon) -> bool:
     kingdoms = {first.name_at("kingdom"), second.name_at("kingdom")}
     return len(kingdoms) == 2 and None not in kingdoms
+
+
+def deepest_among(taxon: Taxon, taxa: Container[Taxon]) -> Taxon | None:
+    """The taxon itself or its nearest ancestor, if either is one of the `taxa`."""
+    return next((it for it in reversed(taxon.path()) if it in taxa), None)
 
 
 def graft(taxon: Taxon, ancestor: Taxon, onto: Taxon) -> Taxon:

@@ -162,3 +162,19 @@ class Taxonomy:
             for taxon in self.matches(own)
             if wanted <= {taxon.rank, *(names.name_key(step[1]) for step in taxon.lineage)}
         ]
+
+
+def with_bare_names_placed(entries: Iterable[Entry]) -> Taxonomy:
+    """A bare "Bombus" is a genus once a binomial says so."""
+    entries = list(entries)
+    placed = Taxonomy(it for it in entries if not is_unplaced(it.taxon))
+    if len(placed.entries) == len(entries):
+        return placed
+    return Taxonomy(
+        replace(it, taxon=placed.rehome(it.taxon)) if is_unplaced(it.taxon) else it
+        for it in entries
+    )
+
+
+def is_unplaced(taxon: Taxon) -> bool:
+    return taxon.rank == UNRANKED and len(taxon.lineage) == 1

@@ -5,9 +5,7 @@ from pathlib import Path
 from cladewise.formats.name_list import read_names
 from cladewise.formats.text import read_json
 from cladewise.records.errors import CladewiseError
-
-# Folders that archivers and file systems leave behind.
-_NOT_TAXA = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+from cladewise.records.photo import is_hidden
 
 
 def names_in(path: Path) -> list[str]:
@@ -21,9 +19,7 @@ def names_in(path: Path) -> list[str]:
 
 
 def _folder_names(folder: Path) -> list[str]:
-    names = [
-        it.name for it in folder.iterdir() if it.is_dir() and not it.name.startswith(_NOT_TAXA)
-    ]
+    names = [it.name for it in folder.iterdir() if it.is_dir() and not is_hidden(it.name)]
     if not names:
         raise CladewiseError(f"{folder} has no sub-folders. Make one for each taxon, named for it.")
     return sorted(names)

@@ -1,0 +1,48 @@
+"""The rows of an xlsx workbook, as text."""
+
+import datetime
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cladewise.formats.text import check_members
+from cladewise.records.errors import CladewiseError
+
+Lines = Iterator[tuple[int, list[str]]]
+"""Each row's line number and cells."""
+
+
+def sheets(data: bytes, path: Path) -> list[Callable[[], Lines]]:
+    import openpyxl
+
+    unreadable = CladewiseError(f"{path} is not a readable xlsx workbook. Save it as CSV.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_members(archive.infolist(), path)
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except CladewiseError:
+        raise
+    except Exception:  # A damaged workbook raises errors of many kinds.
+        raise unreadable from None
+
+    def lines(number: int) -> Lines:
+        sheet = book.worksheets[number]
+        # Some programs state a wrong size, and the rows beyond it would be lost.
+        sheet.reset_dimensions()
+        try:
+            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                yield line, [_as_text(value) for value in values]
+        except Exception:
+            raise unreadable from None
+
+    return [partial(lines, number) for number in range(len(book.worksheets))]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
