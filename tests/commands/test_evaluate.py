@@ -3,6 +3,7 @@ import re
 from html.parser import HTMLParser
 
 import pytest
+from PIL import Image
 from tiny_encoder import COLOURS, picture, write_pictures
 
 from cladewise import Guide, LabelledPhoto, Photo
@@ -45,6 +46,15 @@ def test_figures_on_other_photos_are_those_of_identify(guide, tmp_path):
     (pair,) = evaluation.confusions
     assert (pair.names, pair.count, len(pair.pictures)) == (("Alpha rubra", "Beta caerulea"), 3, 3)
     assert evaluation.needs[0].name == "Alpha rubra"
+
+
+def test_a_blank_frame_is_unknown_as_it_is_to_identify(guide, tmp_path):
+    blanks = []
+    for shade in range(20):
+        Image.new("RGB", (96, 96), (200, 40, 30 + shade)).save(file := tmp_path / f"{shade}.png")
+        blanks.append(LabelledPhoto(Photo(str(file), file.name), "Alpha viridis"))
+    figures = guide.evaluate(blanks, confidence=0).figures
+    assert (figures["unknown_rate"].value, figures["wrong_rate"].value) == (1, 0)
 
 
 def test_examples_and_their_groups_are_never_scored(guide, tmp_path):

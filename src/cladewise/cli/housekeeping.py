@@ -1,4 +1,4 @@
-"""`cladewise rename` and `cladewise share`."""
+"""`cladewise forget`, `rename` and `share`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,34 @@ from typing import Annotated
 import typer
 
 from cladewise.cli import options
+from cladewise.records.errors import CladewiseError
+
+
+def forget(
+    guide: options.GuideArgument,
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="WHAT...", help="A taxon's name, or an example's file, path or id."),
+    ] = None,
+    occurrences: Annotated[
+        bool, typer.Option("--occurrences", help="Remove all the records that files gave.")
+    ] = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Remove the unlabelled photos.")
+    ] = False,
+) -> None:
+    """Remove examples or whole taxa from a guide. The original photos are not touched."""
+    from cladewise import Guide
+    from cladewise.cli.info import describe
+    from cladewise.cli.terminal import say
+
+    if not (targets or occurrences or unlabelled):
+        raise CladewiseError("Say what to forget: a taxon's name, or an example's file or id.")
+    opened = Guide.open(guide)
+    if gone := opened.forget(*targets or (), occurrences=occurrences, unlabelled=unlabelled):
+        taxa = ", ".join(sorted({example.taxon.name for example in gone}))
+        say(f"Forgot {len(gone):,} example(s) of {taxa}.")
+    say(*describe(opened.info()))
 
 
 def rename(

@@ -1,4 +1,4 @@
-"""`cladewise info` and `cladewise forget`."""
+"""`cladewise info`."""
 
 import json
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cladewise.cli import options
-from cladewise.records.errors import CladewiseError
 from cladewise.records.identification import DEFAULT_CONFIDENCE, Thresholds
 
 if TYPE_CHECKING:
@@ -38,32 +37,6 @@ def info(
     if listed:
         lines += ["", *("  ".join(example.values()) for example in listed)]
     print(*map(printable, lines), sep="\n")
-
-
-def forget(
-    guide: options.GuideArgument,
-    targets: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="WHAT...", help="A taxon's name, or an example's file, path or id."),
-    ] = None,
-    occurrences: Annotated[
-        bool, typer.Option("--occurrences", help="Remove all the records that files gave.")
-    ] = False,
-    unlabelled: Annotated[
-        bool, typer.Option("--unlabelled", help="Remove the unlabelled photos.")
-    ] = False,
-) -> None:
-    """Remove examples or whole taxa from a guide. The original photos are not touched."""
-    from cladewise import Guide
-    from cladewise.cli.terminal import say
-
-    if not (targets or occurrences or unlabelled):
-        raise CladewiseError("Say what to forget: a taxon's name, or an example's file or id.")
-    opened = Guide.open(guide)
-    if gone := opened.forget(*targets or (), occurrences=occurrences, unlabelled=unlabelled):
-        taxa = ", ".join(sorted({example.taxon.name for example in gone}))
-        say(f"Forgot {len(gone):,} example(s) of {taxa}.")
-    say(*describe(opened.info()))
 
 
 def describe(about: "GuideInfo") -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -10,9 +11,9 @@ from cladewise.cli.demo import demo
 from cladewise.cli.download import download
 from cladewise.cli.evaluate import evaluate
 from cladewise.cli.exit_codes import MISUSE
-from cladewise.cli.housekeeping import rename, share
+from cladewise.cli.housekeeping import forget, rename, share
 from cladewise.cli.identify import identify
-from cladewise.cli.info import forget, info
+from cladewise.cli.info import info
 from cladewise.cli.review import review, serve
 from cladewise.cli.score import score
 from cladewise.cli.teach import teach
@@ -48,6 +49,23 @@ app.add_typer(benchmark.app, name="benchmark")
 app.add_typer(train.app, name="train")
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"cladewise {version('cladewise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show a name must not stop the run.
@@ -57,6 +75,8 @@ def main() -> None:
         app(prog_name="cladewise")
     except CladewiseError as error:
         _stop(str(error))
+    except MemoryError:
+        _stop("The memory ran out. Close other programs, or give the photos in several parts.")
     except OSError as error:
         _stop(f"{error.filename or 'A file'}: {error.strerror}. Check the room and permissions.")
 

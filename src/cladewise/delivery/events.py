@@ -1,5 +1,6 @@
 """Pool the photos of a burst into one event."""
 
+import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -52,7 +53,7 @@ def _events(answers: Sequence[Identification], seconds: float) -> Iterator[list[
         if photo.group or not photo.time:
             untimed[photo.site, photo.group or photo.file].append(row)
         else:
-            by_camera[photo.site or inside(photo.path).parent].append((photo.time.timestamp(), row))
+            by_camera[photo.site or inside(photo.path).parent].append((_seconds(photo.time), row))
     yield from untimed.values()
     for moments in map(sorted, by_camera.values()):
         event: list[int] = []
@@ -62,6 +63,11 @@ def _events(answers: Sequence[Identification], seconds: float) -> Iterator[list[
                 event = []
             event.append(row)
         yield event
+
+
+def _seconds(time: datetime.datetime) -> float:
+    """`timestamp` would apply this computer's summer time, and fails on Windows before 1970."""
+    return time.replace(tzinfo=time.tzinfo or datetime.UTC).timestamp()
 
 
 def _shared_answer(members: Sequence[Identification]) -> Identification | None:

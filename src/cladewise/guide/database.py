@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cladewise.records.errors import CladewiseError
-from cladewise.records.taxon import Taxon
+from cladewise.records.taxon import MAX_DEPTH, Taxon
 
 APPLICATION_ID = int.from_bytes(b"Clad")
 
@@ -22,6 +22,10 @@ def transaction(path: Path, lock: str = "DEFERRED") -> Iterator[sqlite3.Connecti
         with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
             database.execute(f"BEGIN {lock}")
+            if database.execute(
+                "SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')"
+            ).fetchone():
+                raise ValueError("it holds SQL of its own, which no guide does")
             yield database
             database.commit()
     except FileNotFoundError:
@@ -31,7 +35,14 @@ def transaction(path: Path, lock: str = "DEFERRED") -> Iterator[sqlite3.Connecti
             f"Cannot use the guide {path}: {error}. It is unchanged. Check that there "
             "is room and permission, and that no other program holds it."
         ) from None
-    except (sqlite3.DatabaseError, ValueError, TypeError, KeyError) as error:
+    except (
+        sqlite3.DatabaseError,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise damaged(path, error) from None
 
 
@@ -56,7 +67,9 @@ def optional_rows(database: sqlite3.Connection, table: str) -> list[Any]:
 
 
 def taxon_of(lineage: str) -> Taxon:
-    return Taxon(tuple((str(rank), str(name)) for rank, name in json.loads(lineage)))
+    if len(steps := json.loads(lineage)) > MAX_DEPTH:
+        raise ValueError(f"a lineage is over the limit of {MAX_DEPTH} steps")
+    return Taxon(tuple((str(rank), str(name)) for rank, name in steps))
 
 
 def damaged(path: Path, cause: object) -> CladewiseError:

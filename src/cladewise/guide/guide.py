@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import json
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,6 @@ from cladewise.encoders.runtime import check_device
 from cladewise.encoders.weights import DEFAULT_ENCODER, portable_name
 from cladewise.formats.cells import DateOrder
 from cladewise.formats.taxonomy_table import read_taxonomy
-from cladewise.guide import sightings
 from cladewise.guide.choices import (
     Names,
     Rule,
@@ -32,15 +30,15 @@ from cladewise.guide.evaluation.results import ErrorBound, Evaluation
 from cladewise.guide.evaluation.run import evaluation_of
 from cladewise.guide.forgetting import examples_meant
 from cladewise.guide.identifier import Identifier
+from cladewise.guide.info import info_of
 from cladewise.guide.lesson import Lesson, login_name, plan_lesson
 from cladewise.guide.listing import PathLike, Photos, as_photos, list_examples
 from cladewise.guide.occurrences import merged, read_files
-from cladewise.guide.places import Prior, all_records
+from cladewise.guide.places import Prior
 from cladewise.guide.renaming import renamed
-from cladewise.guide.reports import GuideInfo, TaughtTaxon, TeachReport
+from cladewise.guide.reports import GuideInfo, TeachReport
 from cladewise.guide.sharing import share
 from cladewise.guide.store import (
-    FORMAT_VERSION,
     ChangedMeanwhileError,
     Settings,
     Store,
@@ -325,39 +323,12 @@ class Guide:
         return error_bound(sittings.rehearsed(identifier, fit, 1, prior), max_error)
 
     def examples(self) -> list[Example]:
+        """Sorted by taxon and path."""
         return sorted(Store(self.path).examples(), key=lambda it: (it.taxon, it.photo.path))
 
     def info(self) -> GuideInfo:
-        store = Store(self.path)
-        settings, taxonomy, examples = store.settings, Taxonomy(store.entries()), store.examples()
-        counts = Counter(example.taxon for example in examples)
-        labels = {example.taxon: example.name for example in examples}
-        taxa = (
-            TaughtTaxon(
-                it, taxonomy.unique_name(it), taxonomy.common_name(it), labels[it], counts[it]
-            )
-            for it in sorted(counts)
-        )
-        return GuideInfo(
-            encoder=settings.encoder,
-            context=settings.context,
-            recipe=settings.recipe,
-            recipe_reason=settings.recipe_reason,
-            taxa=tuple(taxa),
-            examples=len(examples),
-            held_out=settings.held_out,
-            held_out_accuracy=settings.held_out_right / settings.held_out
-            if settings.held_out
-            else None,
-            format_version=FORMAT_VERSION,
-            confidence=settings.thresholds[0],
-            group_confidence=settings.thresholds[1],
-            small_subjects=settings.small_subjects,
-            unlabelled=len(store.unlabelled()),
-            place_records=sightings.count(all_records(examples, store.occurrences())),
-            place_weight=settings.place_weight,
-            sensitive=tuple(store.sensitive_taxa()),
-        )
+        """What the guide knows, and how it was calibrated."""
+        return info_of(Store(self.path))
 
     def _named(
         self,

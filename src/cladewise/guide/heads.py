@@ -64,6 +64,10 @@ def unpack(tree: Tree, packed: bytes | None) -> Head | None:
     try:
         arrays = safetensors.numpy.load(packed or b"")
         is_whole = len(arrays["templates"]) == len(tree.taxa) + len(arrays["owners"])
-        return Head(tree, arrays) if is_whole else None
-    except (safetensors.SafetensorError, KeyError):
+        if not (is_whole and all(np.isfinite(it).all() for it in arrays.values())):
+            return None
+        head = Head(tree, arrays)
+        head.beliefs(arrays["centres"][None])  # Arrays of other shapes fail here.
+        return head
+    except (safetensors.SafetensorError, LookupError, ValueError, TypeError):
         return None

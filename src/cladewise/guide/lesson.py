@@ -16,9 +16,9 @@ from cladewise.photos.exif import Taken
 from cladewise.records.errors import CladewiseError, bulleted
 from cladewise.records.example import Example
 from cladewise.records.photo import LabelledPhoto, Photo
-from cladewise.records.taxon import UNRANKED, Taxon
+from cladewise.records.taxon import Taxon
 from cladewise.taxonomy import lineages, names
-from cladewise.taxonomy.tree import Entry, Taxonomy
+from cladewise.taxonomy.tree import Entry, Taxonomy, is_unplaced, with_bare_names_placed
 
 # Searching for look-alike names is slow, and with this many the table must be the wrong one.
 _MOST_SUGGESTIONS = 50
@@ -71,9 +71,11 @@ def plan_lesson(
     cache: Cache,
     *,
     named_by: str,
-    skip_invalid: bool,
+    skip_invalid: bool | None,
+    verb: str = "taught",
 ) -> Lesson:
-    """Raises one error that lists every problem, unless `skip_invalid` can leave them out."""
+    """Raises one error that lists every problem, unless `skip_invalid` can leave them out. It is
+    None for a command without that flag."""
     named = [it for it in labelled if it.name.strip()]
     if labelled and not named:
         raise CladewiseError(
@@ -101,10 +103,9 @@ def plan_lesson(
     conflicts = taxonomy.conflicts()
     fatal = [message for pair, message in conflicts.items() if taught.intersection(pair)]
     if fatal or (problems and not skip_invalid):
-        listed = bulleted("Nothing was taught. Put these right first:", fatal + problems)
-        raise CladewiseError(
-            listed + ("" if fatal else "\nOr add --skip-invalid to leave them out.")
-        )
+        listed = bulleted(f"Nothing was {verb}. Put these right first:", fatal + problems)
+        may_skip = not fatal and skip_invalid is not None
+        raise CladewiseError(listed + may_skip * "\nOr add --skip-invalid to leave them out.")
     if conflicts:
         lesson.notes.append(bulleted("Conflicts among untaught taxa:", list(conflicts.values())))
     lesson.failed += problems
@@ -180,23 +181,14 @@ def _resolve(
         else:
             taxon = names.implied_taxon(name)
             home = taxonomy.rehome(taxon)
-            taxon = taxon if _is_unplaced(home.path()[0]) else home
+            taxon = taxon if is_unplaced(home.path()[0]) else home
             taxa[name] = implied.setdefault(names.name_key(taxon.name), taxon)
     return taxa, problems
 
 
 def _extended(taxonomy: Taxonomy, taxa: Iterable[Taxon]) -> Taxonomy:
     new = [Entry(it, source="the examples") for it in dict.fromkeys(taxa) if it not in taxonomy]
-    # A bare "Bombus" is a genus once a binomial says so.
-    placed = Taxonomy(it for it in new if not _is_unplaced(it.taxon))
-    return Taxonomy(
-        replace(it, taxon=placed.rehome(it.taxon)) if _is_unplaced(it.taxon) else it
-        for it in (*taxonomy.entries, *new)
-    )
-
-
-def _is_unplaced(taxon: Taxon) -> bool:
-    return taxon.rank == UNRANKED and len(taxon.lineage) == 1
+    return with_bare_names_placed((*taxonomy.entries, *new))
 
 
 def _sort_out(

@@ -119,7 +119,7 @@ def _remote(url: str, date_order: DateOrder | None) -> Listing:
     if is_folder(url):
         paths, notes = find_remote_photos(url)
         photos = (Photo(f"{url.rstrip('/')}/{path}", path) for path in paths)
-        return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), tuple(notes))
+        return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), notes)
     if suffix in PHOTO_SUFFIXES:
         return Listing((LabelledPhoto(Photo(url, url), "", url),))
     if suffix not in TABLE_SUFFIXES:
@@ -155,7 +155,7 @@ def _folder(folder: Path) -> Listing:
         Photo(str(file), file.relative_to(folder).as_posix(), problem=problem)
         for file, problem in problems.items()
     )
-    return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), tuple(found.notes()))
+    return Listing(tuple(LabelledPhoto(photo, "") for photo in photos), found.notes())
 
 
 def _file(

@@ -12,6 +12,7 @@ from cladewise.learning.arrays import Ints
 from cladewise.records.errors import CladewiseError
 from cladewise.records.taxon import ROOT, Taxon
 from cladewise.taxonomy import names
+from cladewise.taxonomy.lineages import deepest_among
 from cladewise.taxonomy.tree import Taxonomy
 
 
@@ -37,7 +38,7 @@ def merged(
     notes = []
     for path, records in files.items():
         new = list(_by_taxon(records, taxonomy))
-        homes = [next((it for it in taxon.path()[::-1] if it in taught), None) for taxon, _ in new]
+        homes = [deepest_among(taxon, taught) for taxon, _ in new]
         used = sum(len(it) for home, (_, it) in zip(homes, new, strict=True) if home)
         notes.append(
             f"{path}: {len(records.labels):,} record(s), of which {used:,} are of "

@@ -28,6 +28,7 @@ from cladewise.learning.rehearsal import Rehearsal, Rehearser
 from cladewise.records.example import Example
 from cladewise.records.photo import Photo
 from cladewise.records.taxon import Taxon
+from cladewise.taxonomy.lineages import deepest_among
 
 Prior = Literal["fitted", "paper", "off"]
 
@@ -76,10 +77,8 @@ class Ranges:
     @cached_property
     def _atlas(self) -> Atlas:
         number, other = {taxon: at for at, taxon in enumerate(self.taxa)}, len(self.taxa)
-        labels = [
-            next((number[it] for it in reversed(taxon.path()) if it in number), other)
-            for taxon in self._records
-        ]
+        homes = (deepest_among(it, number) for it in self._records)
+        labels = [number[it] if it else other for it in homes]
         records = list(self._records.values())
         spots = spots_of(np.concatenate(records))
         return Atlas(spots, np.repeat(labels, [len(it) for it in records]), other)

@@ -2,6 +2,8 @@
 
 import datetime
 import json
+import math
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -80,6 +82,21 @@ class Settings:
     sensitive: Sequence[str] = ()
     without_photos: bool = False
     revision: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    def __post_init__(self) -> None:
+        texts = (self.encoder, self.weights, self.recipe, self.recipe_reason, self.revision)
+        weights = (it or 0 for it in (self.place_weight, *self.place_weights_without_fold))
+        numbers = (self.checked_examples, self.held_out, self.held_out_right, *weights)
+        if not (
+            all(isinstance(it, str) for it in (*texts, *self.sensitive))
+            and all(0 <= it < math.inf for it in (*numbers, *Thresholds(*self.thresholds)))
+            and len(self.thresholds) == len(Thresholds())
+            # It becomes part of a folder's name in the cache.
+            and re.fullmatch("[0-9a-f]*", self.weights)
+        ):
+            raise ValueError("a setting is out of range")
+        for lineage in self.sensitive:
+            taxon_of(lineage)
 
     def thresholds_for(self, confidence: float | None) -> Thresholds:
         """A given confidence holds for every answer."""

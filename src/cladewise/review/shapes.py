@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from cladewise.records.taxon import Taxon
+from cladewise.records.taxon import MAX_DEPTH, Taxon
 from cladewise.review.table import Table
 from cladewise.taxonomy.tree import Taxonomy
 
 MOST_AT_ONCE = 1000
 _Word = Annotated[str, Field(min_length=1, max_length=200)]
-Lineage = Annotated[list[tuple[_Word, _Word]], Field(max_length=64)]
+Lineage = Annotated[list[tuple[_Word, _Word]], Field(max_length=MAX_DEPTH)]
 
 
 class Naming(BaseModel):

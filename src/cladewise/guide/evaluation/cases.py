@@ -1,7 +1,7 @@
 """One photo of a known taxon, and how the guide did on it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from cladewise.learning.head import Beliefs
 from cladewise.learning.scope import Scope
 from cladewise.records.example import Example
 from cladewise.records.identification import Guess, Thresholds
-from cladewise.records.taxon import Taxon
+from cladewise.records.taxon import ROOT, Taxon
+from cladewise.taxonomy.lineages import deepest_among
 
 TOP = 5
 
@@ -45,6 +46,12 @@ class Case:
         answer, truth = self.outcome.answer, self.example.taxon
         return not (answer.contains(truth) or truth.contains(answer))
 
+    def as_blank(self) -> "Case":
+        """A blank frame is Unknown at any confidence, whatever it resembles."""
+        guesses = tuple(replace(it, confidence=0.0) for it in self.outcome.guesses)
+        unknown = Outcome(ROOT, guesses, 0, 0)
+        return replace(self, outcome=unknown, plain=unknown)
+
 
 @dataclass(frozen=True)
 class Sitting:
@@ -66,13 +73,10 @@ class Examiner:
         self, examples: Sequence[Example], plain: Beliefs, placed: Beliefs, hidden: bool = False
     ) -> list[Case]:
         """With `hidden`, each example's own taxon was taken out of the guide."""
-        targets = [None if hidden else self._target(it.taxon) for it in examples]
+        targets = [None if hidden else deepest_among(it.taxon, self._taught) for it in examples]
         without = list(self._outcomes(examples, targets, plain))
         outcomes = without if placed is plain else self._outcomes(examples, targets, placed)
         return list(map(Case, examples, targets, outcomes, without))
-
-    def _target(self, truth: Taxon) -> Taxon | None:
-        return next((it for it in reversed(truth.path()) if it in self._taught), None)
 
     def _outcomes(
         self, examples: Sequence[Example], targets: Sequence[Taxon | None], beliefs: Beliefs

@@ -1,14 +1,14 @@
 """An evaluation as one HTML page."""
 
 import base64
+import re
 from importlib import resources
 from pathlib import Path
 
 import jinja2
 
-from cladewise.formats.output import check_room, replacing
+from cladewise.formats.output import check_file, replacing
 from cladewise.guide.evaluation import wording
-from cladewise.records.errors import CladewiseError
 
 _MARK = '<meta name="generator" content="Cladewise evaluate">'
 
@@ -25,20 +25,9 @@ def render(evaluation: object) -> str:
 
 def check_output(path: Path) -> None:
     """Refuse a path that cannot be written or that holds anything but an earlier report."""
-    if path.exists() and not (path.is_file() and _is_replaceable(path)):
-        raise CladewiseError(
-            f"{path} exists and is not a Cladewise report, so it was left alone. "
-            "Choose another --output."
-        )
-    check_room(path)
+    check_file(path, rf"(?s:.{{0,512}}){re.escape(_MARK)}", "report")
 
 
 def write(page: str, path: Path) -> None:
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="backslashreplace")
-
-
-def _is_replaceable(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(512)
-    return not start or _MARK.encode() in start

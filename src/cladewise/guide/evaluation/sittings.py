@@ -53,7 +53,9 @@ def tested(
         if batch.beliefs:
             usable = [named[row] for row in batch.rows]
             placed = identifier.places.apply(batch.beliefs, [it.photo for it in usable], prior)
-            cases += examiner.cases(usable, batch.beliefs, placed.beliefs)
+            found = examiner.cases(usable, batch.beliefs, placed.beliefs)
+            for case, seen in zip(found, (batch.looks[it] for it in batch.rows), strict=True):
+                cases.append(case.as_blank() if isinstance(seen, Seen) and seen.is_blank else case)
     more = [bulleted("Could not be used:", failed)] if failed else []
     if untaught := sorted({it.example.taxon.name for it in cases if it.target is None}):
         more.append(f"Not taught, so best left unnamed: {', '.join(untaught)}.")
@@ -70,13 +72,9 @@ def fresh_photos(
 ) -> tuple[list[Example], list[str]]:
     """The named photos that owe nothing to the guide's examples, and notes on the rest."""
     stored, examples = identifier.taxonomy, identifier.store.examples()
-    try:
-        lesson = plan_lesson(
-            listing.entries, table, stored, (), cache, named_by="", skip_invalid=False
-        )
-    except CladewiseError as error:
-        lines = [it for it in str(error).splitlines() if "--skip-invalid" not in it]
-        raise CladewiseError("\n".join(lines).replace("was taught", "was scored")) from None
+    lesson = plan_lesson(
+        listing.entries, table, stored, (), cache, named_by="", skip_invalid=None, verb="scored"
+    )
     # The answers are in the guide's lineages, whatever the table says.
     homes = {it.taxon: stored.rehome(it.taxon) for it in lesson.new.values()}
     if unplaced := [it.name for it in homes.values() if not table and _floats(it, identifier)]:

@@ -1,0 +1,163 @@
+"""Every reader, on seeded corruptions of a good file: it reads them or says what is wrong.
+
+CLADEWISE_FUZZ_ROUNDS makes the search longer.
+"""
+
+import io
+import json
+import os
+import random
+import zipfile
+from contextlib import suppress
+
+import openpyxl
+import pytest
+from tiny_encoder import exif_of, picture
+
+from cladewise import CladewiseError, list_photos, score
+from cladewise.formats.name_list import read_names
+from cladewise.formats.occurrences import read_occurrences
+from cladewise.formats.question_files import read_questions
+from cladewise.formats.taxonomy_table import read_taxonomy
+from cladewise.formats.xmp import with_keywords
+from cladewise.photos import jpeg_segments
+from cladewise.photos.crop import Crop, square
+from cladewise.photos.decode import UnusablePhotoError, decode
+
+ROUNDS = int(os.environ.get("CLADEWISE_FUZZ_ROUNDS", 150))
+ODD_TEXTS = (*'",;\t\n\r\0()>×²٣/\\', "sp.", "cf. ", "NA", "nan", "1e999", "-1", "99999", "0000")
+ODD_BYTES = [*map(str.encode, ODD_TEXTS), b"9" * 5000, b"x" * 300, b"\xff\xfe", b"\x81", b""]
+ODD_VALUES = [None, True, -1, 0, 1e308, 10**400, "", "\0", "\ud800", "x" * 300]
+ODD_VALUES += [[], [[]], {}, [None] * 4, [1, 2]]
+TABLE = b"""\
+path,scientific_name,family,genus,taxonID,parentNameUsageID,latitude,longitude,date,confidence,group
+a.jpg,"Pica pica (L., 1758)",Corvidae,Pica,1,2,"51,5",0.1W,20/05/2024 10:30 pm,0.9,g
+a.jpg,Corvidae sp. 3,Corvidae,,2,,-3,18,2024-05-20T10:00:00+02:00,0.5,
+"""
+META = b"""<archive><core rowType="x/Occurrence" ignoreHeaderLines="1" fieldsTerminatedBy=",">
+<files><location>t.csv</location></files><id index="4"/><field index="1" term="x/scientificName"/>
+<field index="6" term="x/decimalLatitude"/><field default="2" term="x/decimalLongitude"/>
+</core></archive>"""
+TAKEN = {"date": "2024-05-20 10:00:00", "latitude": 1, "longitude": 2}
+COCO = {
+    "images": [{"id": 1, "file_name": "a.jpg", "width": 9, "height": 9, **TAKEN}],
+    "categories": [{"id": 1, "name": "Pica pica", "genus": "Pica", "specific_epithet": "pica"}],
+    "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5]}],
+}
+DETECTION = {"category": "1", "conf": 0.9, "bbox": [0, 0, 1, 1], "classifications": [["0", 1]]}
+DETECTIONS = {
+    "info": {"detector_metadata": {"typical_detection_threshold": 0.2}},
+    "classification_categories": {"0": "Pica"},
+    "images": [{"file": "a.jpg", "detections": [DETECTION]}],
+}
+LEVELS = [
+    {
+        "image": "a.jpg",
+        "ground_truth_level1": "a",
+        "predicted_level1": "b",
+        "ground_truth_level2": "c",
+    }
+]
+QUESTION = {"image": "a.jpg", "ranks": ["genus"], "level1": "a", "choices_level1": ["a", "b"]}
+PACKAGE = {
+    "profile": "camtrap-dp",
+    "resources": [
+        {"name": it, "path": "package.csv"} for it in ("deployments", "media", "observations")
+    ],
+}
+PACKAGE_TABLE = b"""\
+deploymentID,mediaID,observationID,filePath,fileMediatype,timestamp,observationLevel,\
+eventStart,eventEnd,latitude,longitude,bboxX
+d,m,o,a.jpg,image/jpeg,2024-05-20T10:00:00Z,event,\
+2024-05-20T09:00:00+01:00,2024-05-20T11:00:00Z,1,2,0.5
+"""
+
+
+def corrupted(data, chance):
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(len(data) + 1)
+        odd = chance.choice(ODD_BYTES) if chance.random() < 0.8 else chance.randbytes(1)
+        data = data[:at] + odd + data[at + chance.choice((0, len(odd) % 5, 1, 12)) :]
+    return data
+
+
+def with_odd_value(value, chance):
+    if not (isinstance(value, dict | list) and value) or chance.random() < 0.1:
+        return chance.choice(ODD_VALUES)
+    changed = value.copy()
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    changed[key] = with_odd_value(value[key], chance)
+    return changed
+
+
+def zipped(**files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name.replace("_", ".")), data)
+    return buffer.getvalue()
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    for row in (["genus"], ["Pica"]):
+        book.active.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def jpeg():
+    exif = exif_of((51.5, -0.1), "2024:05:20 10:00:00")
+    picture("Alpha rubra", 0, (16, 16)).save(buffer := io.BytesIO(), "JPEG", exif=exif)
+    return buffer.getvalue()
+
+
+def read_photo(file):
+    square(decode(data := file.read_bytes(), reduced=True), Crop(), 8)
+    jpeg_segments.with_xmp(
+        jpeg_segments.without_place(data), lambda it: with_keywords(it, [["A"]], "")
+    )
+
+
+CASES = {
+    "photos": ("t.csv", TABLE, list_photos),
+    "taxonomy": ("t.csv", TABLE, lambda it: read_taxonomy(it).conflicts()),
+    "occurrences": ("t.csv", TABLE, read_occurrences),
+    "names": ("t.csv", TABLE, read_names),
+    "scores": ("t.csv", TABLE.replace(b"a.jpg", b"b.jpg", 1), lambda it: score(it, it, it)),
+    "workbook": ("t.xlsx", workbook(), read_taxonomy),
+    "zip": ("t.zip", zipped(meta_xml=META, t_csv=TABLE), read_occurrences),
+    "archive": ("meta.xml", META, lambda it: read_taxonomy(it.parent)),
+    "coco": ("t.json", COCO, list_photos),
+    "megadetector": ("t.json", DETECTIONS, list_photos),
+    "levels": ("t.json", LEVELS, score),
+    "questions": ("t.jsonl", QUESTION, lambda it: read_questions(it, None)),
+    "package": ("datapackage.json", PACKAGE, list_photos),
+    "package table": ("package.csv", PACKAGE_TABLE, lambda it: list_photos(it.parent)),
+    "xmp": (
+        "t.xmp",
+        with_keywords(None, [["A"]], ""),
+        lambda it: with_keywords(it.read_bytes(), [["B"]], ""),
+    ),
+    "jpeg": ("a.jpg", jpeg(), read_photo),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_corrupted_file_is_read_or_explained(tmp_path, case):
+    (name, good, read), chance = CASES[case], random.Random(0)
+    beside = {"a.jpg": b"", "t.csv": TABLE, "package.csv": PACKAGE_TABLE}
+    for other, data in (beside | {"datapackage.json": json.dumps(PACKAGE).encode()}).items():
+        (tmp_path / other).write_bytes(data)
+    (file := tmp_path / name).write_bytes(
+        good if isinstance(good, bytes) else json.dumps(good).encode()
+    )
+    read(file)
+    for _ in range(ROUNDS):
+        is_bytes = isinstance(good, bytes)
+        file.write_bytes(
+            corrupted(good, chance)
+            if is_bytes
+            else json.dumps(with_odd_value(good, chance)).encode()
+        )
+        with suppress(CladewiseError, UnusablePhotoError):
+            read(file)

@@ -1,0 +1,71 @@
+"""Faults of the machine: the guide stays whole, and outputs are complete or absent."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="these faults are made by POSIX calls")
+_WITH_LITTLE_ROOM = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv.pop(1)),) * 2)
+from cladewise.cli.main import main
+main()
+"""
+
+
+def run(*arguments, before=(), program=("-m", "cladewise")):
+    command = [*before, sys.executable, *program, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@pytest.mark.parametrize("command", ["teach", "identify"])
+def test_kill_9_at_seeded_moments(guide, photos, cache_folder, tmp_path, command):
+    shutil.copytree(cache_folder / "graphs", tmp_path / "start/cache/graphs")
+    shutil.copy(guide.path, tmp_path / "start/my.guide")
+    given = [command, photos, "--guide", "run/my.guide"]
+    given += ["--output", "run/results.csv"] if command == "identify" else []
+    program = [sys.executable, Path(__file__).with_name("killer.py"), "25", *given]
+    environment = os.environ | {"CLADEWISE_CACHE": "run/cache", "OPENBLAS_NUM_THREADS": "1"}
+    report = json.loads(
+        subprocess.check_output(program, cwd=tmp_path, env=environment, timeout=600)
+    )
+    assert (report["code"], report["before"] != report["after"]) == (0, True)
+    for trial in report["trials"]:
+        assert trial["left"] in (report["before"], report["after"]), trial
+        assert (trial["killed"], trial["code"], trial["after"]) == (-9, 0, report["after"]), trial
+
+
+def test_a_full_disk_changes_nothing(guide, photos, tmp_path):
+    before, results = guide.path.read_bytes(), tmp_path / "out/results.csv"
+    full = {"program": ("-c", _WITH_LITTLE_ROOM)}
+    taught = run(len(before), "teach", photos, "--guide", guide.path, **full)
+    assert (taught.returncode, "room" in taught.stderr, len(guide.examples())) == (2, True, 15)
+    assert guide.path.read_bytes() == before
+    named = run(500, "identify", photos, "--guide", guide.path, "--output", results, **full)
+    assert (named.returncode, "room" in named.stderr) == (2, True)
+    assert not list(results.parent.iterdir())
+
+
+def test_a_read_only_folder_is_named_and_can_still_be_read(guide, photos, tmp_path, monkeypatch):
+    # Root may write anywhere, unless it gives that up.
+    before = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    if before and not (shutil.which("setpriv") and subprocess.call([*before, "true"]) == 0):
+        pytest.skip("root ignores permissions, and setpriv cannot change that here")
+    (folder := tmp_path / "card").mkdir()
+    Path(locked := shutil.copy(guide.path, folder)).chmod(0o444)
+    folder.chmod(0o555)
+    monkeypatch.setenv("CLADEWISE_CACHE", str(folder / "cache"))
+    for given in (("teach",), ("identify", "--output", folder / "results.csv")):
+        done = run(*given, photos, "--guide", locked, before=before)
+        assert (done.returncode, str(folder) in done.stderr) == (2, True)
+    done = run("identify", photos, "--guide", locked, before=before)
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 7)
+    assert [it.name for it in folder.iterdir()] == [guide.path.name]
+    folder.chmod(0o755)
