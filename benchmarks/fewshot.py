@@ -1,4 +1,4 @@
-"""Every table of docs/fewshot-figures.md, by `cladewise train` and `cladewise benchmark fewshot`.
+"""The few-shot tables of docs/research-figures.md, by `cladewise train` and `benchmark`.
 
 python benchmarks/fewshot.py FOLDER [--parts main,large,ablations,starts,field] [--minutes 5]
 

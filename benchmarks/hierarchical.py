@@ -1,4 +1,4 @@
-"""The tables of docs/hierarchical.md, by `cladewise benchmark hierarchical` and `train tara`.
+"""The hierarchical tables of docs/research-figures.md, by `cladewise benchmark` and `train`.
 
 python benchmarks/hierarchical.py FOLDER [--parts choices,terra,tara]
 

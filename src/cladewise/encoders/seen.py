@@ -13,7 +13,7 @@ from cladewise.encoders.recipe import VIEW_COUNT
 from cladewise.photos.crop import Crop, Window
 
 _HEADER = struct.Struct("<4f?3x")
-# Chosen on the validation species of uncropped field photos; docs/method.md has the evidence.
+# Chosen on the validation species of uncropped photos; docs/architecture.md has the evidence.
 _WINDOW_IN_SPREADS = 2.8
 _LEAST_WINDOW = 0.15
 _SECOND_SHARE = 0.7

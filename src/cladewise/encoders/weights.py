@@ -34,8 +34,8 @@ def find_checkpoint(name: str) -> Checkpoint:
     if weights is None:
         raise CladewiseError(
             f"The encoder {name} has no {checkpoint.weights.name}. Pickled weights (.bin, .pt) "
-            "can run code, so they are never read: convert them as docs/encoders.md shows, and "
-            "give --encoder the folder."
+            "can run code, so they are never read: convert them as docs/reference/encoders.md "
+            "shows, and give --encoder the folder."
         )
     return replace(checkpoint, weights=weights)
 

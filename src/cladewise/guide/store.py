@@ -1,4 +1,4 @@
-"""A guide's file: one SQLite database of plain data. docs/guide-format.md describes it."""
+"""A guide's file: one SQLite database of plain data, as docs/reference/guide-format.md has it."""
 
 import datetime
 import json

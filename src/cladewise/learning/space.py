@@ -13,7 +13,7 @@ from cladewise.learning.arrays import Floats, Ints, lengths, unit
 
 # The encoder's last class token: the one view whose plain cosines mean the same in any guide.
 PLAIN_VIEW = 1
-# Chosen on base and validation species; docs/method.md has the evidence.
+# Chosen on base and validation species; docs/architecture.md has the evidence.
 RIDGE = 0.2
 # The ridge of each of a crop's views, in those units. The last block has most noise gone already.
 _RIDGES = (8, 8, 1, 1, 1, 4)

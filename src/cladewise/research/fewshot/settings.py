@@ -1,4 +1,4 @@
-"""What a few-shot training run can be told. docs/fewshot.md explains each setting."""
+"""What a few-shot training run can be told. docs/recipes/few-shot.md explains each setting."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,62 @@
+"""The manual agrees with the product, and with itself."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+import typer
+
+import cladewise
+from cladewise.cli.main import app
+from cladewise.research.fewshot.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+
+
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", text_of(page))
+    return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", text_of(page)):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.is_file(), link
+        assert not anchor or anchor in anchors_of(target), link
+
+
+@each_page
+def test_commands_have_the_options_that_are_shown(page):
+    for line in re.findall(r"(?m)(?:^ *|`)cladewise ([^`\n]*)", text_of(page)):
+        command, words = typer.main.get_command(app), line.split()
+        while words and hasattr(command, "commands") and not words[0].startswith("-"):
+            command = command.commands[words.pop(0)]
+        options = {name for it in command.params for name in (*it.opts, *it.secondary_opts)}
+        assert {it for it in words if it.startswith("--")} <= options, line
+
+
+def test_the_readme_links_to_every_page_and_the_code_to_no_other():
+    pages = {it.relative_to(ROOT).as_posix() for it in PAGES[1:]}
+    assert set(re.findall(r"docs/[\w/-]+\.md", text_of("README.md"))) == pages
+    code = "".join(text_of(it) for top in ("src", "benchmarks") for it in (ROOT / top).rglob("*.py"))
+    assert set(re.findall(r"docs/[\w/-]+\.md", code)) <= pages
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("docs/reference/python.md", cladewise.__all__),
+        ("docs/recipes/few-shot.md", [it.name for it in fields(Settings)]),
+    ],
+)
+def test_every_public_name_and_setting_is_described(page, names):
+    assert [it for it in names if f"`{it}`" not in text_of(page)] == []
