@@ -33,8 +33,8 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def timed(*arguments: object, cache: Path | None = None, avx2: bool = False) -> Run:
-    """Run Python with these arguments, on Linux or macOS."""
+def timed(*arguments: object, cache: Path | None = None, avx2: bool = False, code: int = 0) -> Run:
+    """Run Python with these arguments, on Linux or macOS. `code` is the exit code to expect."""
     environment = os.environ | ({"CLADEWISE_CACHE": str(cache)} if cache else {})
     environment |= _AVX2_ONLY if avx2 else {}
     with tempfile.NamedTemporaryFile("r") as figures:
@@ -47,7 +47,7 @@ def timed(*arguments: object, cache: Path | None = None, avx2: bool = False) -> 
             *map(str, arguments),
         ]
         finished = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if finished.returncode:
+        if finished.returncode != code:
             raise SystemExit(f"{arguments} failed:\n{finished.stderr}")
         seconds, peak = map(float, figures.read().split())
     return Run(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)

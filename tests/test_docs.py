@@ -47,7 +47,9 @@ def test_commands_have_the_options_that_are_shown(page):
 def test_the_readme_links_to_every_page_and_the_code_to_no_other():
     pages = {it.relative_to(ROOT).as_posix() for it in PAGES[1:]}
     assert set(re.findall(r"docs/[\w/-]+\.md", text_of("README.md"))) == pages
-    code = "".join(text_of(it) for top in ("src", "benchmarks") for it in (ROOT / top).rglob("*.py"))
+    code = "".join(
+        text_of(it) for top in ("src", "benchmarks") for it in (ROOT / top).rglob("*.py")
+    )
     assert set(re.findall(r"docs/[\w/-]+\.md", code)) <= pages
 
 

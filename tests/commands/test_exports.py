@@ -315,3 +315,16 @@ def test_a_renamed_taxon_keeps_its_examples(cli, guide, tmp_path, decoded, old, 
     assert expected.items() <= taught.items()
     assert not decoded
     assert guide.teach(tmp_path / "examples").repeated == 15
+
+
+def test_sidecars_are_not_begun_under_a_file(cli, guide, photos, taxonomy_file):
+    done = cli(
+        "export", photos, "--guide", guide.path, "--format", "xmp", "--output", taxonomy_file
+    )
+    assert (done.code, f"Cannot write in {taxonomy_file}" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["", " unknown"])
+def test_no_taxon_is_renamed_to_nothing(cli, guide, name):
+    done = cli("rename", guide.path, "Alpha rubra", name)
+    assert (done.code, "cannot be a taxon's name" in done.err) == (2, True)

@@ -72,6 +72,8 @@ class Export:
             raise CladewiseError("Sidecars cannot be written to S3. Give a folder with --output.")
         if path and kind in _BEGINNINGS:
             output.check_file(path, _BEGINNINGS[kind])
+        elif path and kind == "xmp":
+            output.check_room(path / "sidecar")
         elif kind == "parquet":
             parquet.check_output(self._folder())
         elif kind in _FOLDERS:

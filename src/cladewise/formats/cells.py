@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -22,6 +23,8 @@ _MONTH_NAME_AND_DAY = re.compile(r"([a-z]{3,})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{
 _TIME = re.compile(
     r"[T ](\d\d?):(\d\d)(?::(\d\d)[.\d]*)? ?(?:([AaPp])\.?[Mm]\.?)? ?(Z|[+-]\d\d:?\d\d)?"
 )
+_THOUSANDS_GAP = re.compile(r"(?<=\d) (?=\d{3}\b)")
+_SEXAGESIMAL = re.compile(r"""([-−]?)(\d+)[°º] ?([\d.,]+)['′’] ?(?:([\d.,]+)(?:["″”]|''))?""")
 _WITHOUT_DAY = re.compile(r"\d{4}(-\d\d)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
@@ -130,7 +133,8 @@ def parse_time(text: str, date: datetime.date | None) -> datetime.datetime | Non
 
 def _to_float(text: str) -> float:
     try:
-        return float(text.replace("−", "-").replace(",", "."))
+        plain = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+        return float(_THOUSANDS_GAP.sub("", plain).replace(",", "."))
     except ValueError:
         return math.nan
 
@@ -149,7 +153,11 @@ def _degrees(row: Row, column: str, hemispheres: str, limit: int) -> float | Non
 
 def _parse_degrees(text: str, hemispheres: str) -> float:
     text = text.strip().upper()
-    value = _to_float(text.strip(f"{hemispheres}° "))
+    value = _to_float(bare := text.strip(f"{hemispheres}° "))
+    if math.isnan(value) and (match := _SEXAGESIMAL.fullmatch(bare)):
+        degrees, minutes, seconds = (_to_float(it or "0") for it in match.groups()[1:])
+        if minutes < 60 and seconds < 60:
+            value = (degrees + minutes / 60 + seconds / 3600) * (-1 if match[1] else 1)
     return -abs(value) if hemispheres[1] in (text[:1], text[-1:]) else value
 
 

@@ -29,7 +29,7 @@ def check_room(path: Path) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise CladewiseError(
-            f"Cannot write {path}: {error.strerror}. Choose another --output."
+            f"Cannot write in {path.parent}: {error.strerror}. Choose another --output."
         ) from None
 
 
