@@ -149,10 +149,8 @@ def speed() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             teach_stand_ins(folder, TAXA, 5)
-            table, guide = (
-                stand_ins(folder, "photos", TAXA, count, teach=False),
-                folder / f"{TAXA}-5.guide",
-            )
+            table = stand_ins(folder, "photos", TAXA, count, teach=False)
+            guide = folder / f"{TAXA}-5.guide"
             with mock.patch.dict("os.environ", CLADEWISE_CACHE=str(folder / "cache")):
                 started = time.perf_counter()
                 server = RunningServer("review", table, "--guide", guide, "--no-browser")

@@ -149,10 +149,8 @@ def records(folder: Path) -> Measured:
     with TAXONOMY.open(encoding="utf-8") as table:
         species = [row["species"] for row in csv.DictReader(table)][::10]
     header, sample = (DATA / "reference/formats/gbif_simple.csv").read_text("utf-8").split("\n")[:2]
-    row, rng = (
-        dict(zip(header.split("\t"), sample.split("\t"), strict=True)),
-        np.random.default_rng(0),
-    )
+    row = dict(zip(header.split("\t"), sample.split("\t"), strict=True))
+    rng = np.random.default_rng(0)
     guide, file = ("--guide", folder / "1000-4.guide"), folder / "records.csv"
     for count in (100_000, 1_000_000):
         with file.open("w", encoding="utf-8") as table:

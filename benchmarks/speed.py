@@ -69,10 +69,8 @@ class Bench:
         untaught = rng.permutation(np.flatnonzero(~np.isin(photos.labels, species)))
         queries = rng.permutation(np.r_[taught, untaught[: len(taught) // 4]])
         rows = ((photos.files[it], photos.taxa[photos.labels[it]].name) for it in examples)
-        table, guide = (
-            write_table(self.folder / "examples.csv", rows),
-            self.folder / f"{name}.guide",
-        )
+        table = write_table(self.folder / "examples.csv", rows)
+        guide = self.folder / f"{name}.guide"
         options = ("teach", table, "--taxonomy", photos.taxonomy_file, "--encoder", self.encoder)
         run = cladewise(*options, "--guide", guide, cache=self.cache)
         if with_twin:

@@ -39,10 +39,8 @@ def test_unlabelled_photos_of_unequal_and_untaught_species_help():
     world.poses *= 0.3
     taught, species = ALL[:10], ALL[:10].repeat(40)
     pool = world.photos(ALL.repeat([30, 3, 10, 0, 20, 5, 10, 8, 15, 6, 20, 20]))
-    queries, given = (
-        world.photos(species),
-        (Tree(SPECIES[:10]), world.photos(taught), taught, taught),
-    )
+    queries = world.photos(species)
+    given = (Tree(SPECIES[:10]), world.photos(taught), taught, taught)
     helped = accuracy(fit_head(*given, unlabelled=pool), queries, species)
     assert helped > accuracy(fit_head(*given), queries, species) + 0.03
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from cladewise.cli import options
+from cladewise.encoders.weights import DEFAULT_ENCODER
 from cladewise.records.errors import CladewiseError
 
 _MARK = "ABOUT.txt"
@@ -15,9 +17,7 @@ def demo(
     folder: Annotated[
         Path, typer.Argument(help="Where to put the drawings, the guide and the results.")
     ] = Path("cladewise-demo"),
-    encoder: Annotated[str, typer.Option(metavar="NAME", help="A hub id or a folder.")] = (
-        "facebook/dinov2-small"
-    ),
+    encoder: options.Encoder = DEFAULT_ENCODER,
 ) -> None:
     """Draw some moths, then teach and identify them for real."""
     from cladewise import Guide

@@ -41,9 +41,7 @@ for command in (
     download,
 ):
     app.command()(command)
-app.command("export", help="The same as identify, which is quick once the photos are cached.")(
-    identify
-)
+app.command("export", help="The same as identify; quick once the photos are cached.")(identify)
 app.add_typer(taxonomy.app, name="taxonomy")
 app.add_typer(benchmark.app, name="benchmark")
 app.add_typer(train.app, name="train")

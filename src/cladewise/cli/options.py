@@ -42,6 +42,7 @@ Confidence = Annotated[
         f"Default: {DEFAULT_CONFIDENCE}, or more if the guide's held-out examples call for it."
     ),
 ]
+Encoder = Annotated[str, typer.Option(metavar="NAME", help="A hub id or a folder.")]
 MovedEncoder = Annotated[
     str | None, typer.Option(metavar="NAME", help="Where the guide's encoder is, if it moved.")
 ]

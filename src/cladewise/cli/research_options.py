@@ -22,7 +22,6 @@ PerTaxon = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same run.")]
 Device = Annotated[Literal["cpu", "cuda"], typer.Option(help="Where PyTorch runs.")]
-Encoder = Annotated[str, typer.Option(metavar="NAME", help="A hub id or a folder.")]
 Recipe = Annotated[
     Literal["full", "int8", "brisk", "fast", "fastest"],
     typer.Option(help="The input's size, and the precision of frozen blocks on a processor."),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cladewise.cli import research_options
+from cladewise.cli import options, research_options
 from cladewise.encoders.weights import DEFAULT_ENCODER
 from cladewise.records.errors import CladewiseError
 
@@ -16,7 +16,7 @@ def fewshot(
     labelled: research_options.Labelled,
     output: research_options.Output,
     taxonomy: research_options.Taxonomies = None,
-    encoder: research_options.Encoder = DEFAULT_ENCODER,
+    encoder: options.Encoder = DEFAULT_ENCODER,
     train_blocks: Annotated[
         str,
         typer.Option(metavar="N", help="How many of the last blocks learn. 'all' is for a GPU."),
@@ -47,10 +47,8 @@ def fewshot(
     method, blocks = str(context.info_name), 1000 if train_blocks == "all" else int(train_blocks)
     settings = configured(default_settings(method), config, changes or ())
     with progress() as update:
-        bench, source = (
-            Bench.of(recipe, device, update),
-            Source(labelled, taxonomy or (), per_taxon),
-        )
+        bench = Bench.of(recipe, device, update)
+        source = Source(labelled, taxonomy or (), per_taxon)
         photos = source.load(bench.cache, split)
         validation = source.load(bench.cache, validation_split) if validation_split else None
         train_method(

@@ -13,11 +13,9 @@ def read_replies(records: list[dict[str, Any]], path: Path) -> list[Determinatio
     """A rank without a line of its own is Unknown. A null reply is blank."""
     rows = []
     for number, record in enumerate(records, 1):
-        source, image, reply = (
-            f"{path}, entry {number}",
-            record.get("image_path"),
-            record.get("response"),
-        )
+        source = f"{path}, entry {number}"
+        image = record.get("image_path")
+        reply = record.get("response")
         if not isinstance(image, str) or not isinstance(reply, str | None):
             raise CladewiseError(
                 f"{source}: give image_path as text, and response as text or null."

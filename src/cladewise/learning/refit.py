@@ -19,10 +19,8 @@ def refit(
 ) -> Head:
     """One fit in place of cross-validation's eleven or more."""
     blend = head.arrays["blend"]
-    departures, has_forms = (
-        variation.departures if variation else None,
-        len(head.arrays["owners"]) > 0,
-    )
+    departures = variation.departures if variation else None
+    has_forms = len(head.arrays["owners"]) > 0
     regress = bool(len(blend) > views.shape[1] and blend[-1] > 0)
     aids = Aids(blend, departures, unlabelled, has_forms)
     matcher = Matcher.fit(views, labels, len(tree.taxa), regress, aids)

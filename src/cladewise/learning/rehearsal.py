@@ -45,10 +45,8 @@ class Rehearser:
             usual = usual_thresholds(self.tree, rest or None, arrays)
             for parts, rows in zip((taught, untaught), own.roles(), strict=True):
                 seen = (scores[rows], own.likeness[rows], own.distances[rows])
-                beliefs, thresholds = (
-                    judge.beliefs(*seen, own.known[rows]),
-                    np.tile(usual, (len(rows), 1)),
-                )
+                beliefs = judge.beliefs(*seen, own.known[rows])
+                thresholds = np.tile(usual, (len(rows), 1))
                 parts.append(Rehearsal(own.examples[rows], beliefs, thresholds))
         return _joined(taught), _joined(untaught)
 

@@ -78,10 +78,8 @@ class Answers:
     def _answer(self, band: Band, rows: Ints) -> None:
         beliefs, astray = self._beliefs(band, rows)
         self.nodes[rows], self.confidences[rows] = self._decider.nodes(beliefs)
-        self._guesses[rows], self._doubts[rows] = (
-            beliefs.scores.argmax(axis=1),
-            1 - softmax(beliefs.scores).max(axis=1),
-        )
+        self._guesses[rows] = beliefs.scores.argmax(axis=1)
+        self._doubts[rows] = 1 - softmax(beliefs.scores).max(axis=1)
         self.astray |= astray
 
     def _beliefs(self, band: Band, rows: Ints) -> tuple[Beliefs, dict[int, str]]:

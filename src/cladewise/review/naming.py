@@ -33,10 +33,8 @@ def new_taxon(taxonomy: Taxonomy, name: str, parent_name: str) -> Taxon:
     if taxonomy.matches(name):
         return taxonomy.resolve(name)
     own = names.implied_taxon(name)
-    taxon, parent = (
-        taxonomy.rehome(own),
-        taxonomy.resolve(parent_name) if parent_name.strip() else ROOT,
-    )
+    taxon = taxonomy.rehome(own)
+    parent = taxonomy.resolve(parent_name) if parent_name.strip() else ROOT
     if taxon.path()[0] in taxonomy:
         if not parent.contains(taxon):
             raise CladewiseError(f"The guide has {taxon.parent} already. Leave the group blank.")

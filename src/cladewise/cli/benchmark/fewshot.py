@@ -22,7 +22,7 @@ _FIELD_TEST = {
 def fewshot(
     labelled: research_options.Labelled,
     taxonomy: research_options.Taxonomies = None,
-    encoder: research_options.Encoder = DEFAULT_ENCODER,
+    encoder: options.Encoder = DEFAULT_ENCODER,
     methods: Annotated[
         str,
         typer.Option(

@@ -64,7 +64,7 @@ def hierarchical(
     request: Annotated[
         str, typer.Option(metavar="JSON", help="Fields to add to each request; null removes one.")
     ] = "{}",
-    encoder: research_options.Encoder = DEFAULT_ENCODER,
+    encoder: options.Encoder = DEFAULT_ENCODER,
     seed: research_options.Seed = 0,
     device: research_options.Device = "cpu",
     as_json: options.AsJson = False,

@@ -23,11 +23,9 @@ class ResNetBackbone(Backbone):
             model = load_model(transformers.ResNetModel, name, torch.device("cpu"))
         layers = [layer for stage in model.encoder.stages for layer in stage.layers]
         depth = max(0, len(layers) - blocks)
-        self.width, self.leading, self.learns_every_block = (
-            model.config.hidden_sizes[-1],
-            0,
-            not depth,
-        )
+        self.width = model.config.hidden_sizes[-1]
+        self.leading = 0
+        self.learns_every_block = not depth
         self.blocks = nn.Sequential(*layers[depth:])
         self.stem = _ResNetStem(_Frozen(nn.Sequential(model.embedder, *layers[:depth])), side)
         self._save = model.save_pretrained

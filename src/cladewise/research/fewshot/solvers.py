@@ -47,7 +47,7 @@ class MethodSolver:
         self._activations.prepare(rows)
         if self.method.needs_copies:
             self._activations.prepare(rows, altered=True)
-        self._described  # noqa: B018
+        _ = self._described
 
     @torch.no_grad()
     def logits(self, episodes: Episodes) -> Floats:
@@ -85,7 +85,7 @@ class HeadSolver:
         self._copies: dict[int, Floats] = {}
 
     def prepare(self) -> None:
-        self._views  # noqa: B018
+        _ = self._views
 
     def logits(self, episodes: Episodes) -> Floats:
         return np.stack(list(map(self._solved, episodes.taxa, episodes.support, episodes.queries)))

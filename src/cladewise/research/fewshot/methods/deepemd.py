@@ -66,10 +66,8 @@ def transport_logits(queries: Tensor, prototypes: Tensor) -> Tensor:
     centred = (unit(it - it.mean(-1, keepdim=True)) for it in (queries, prototypes))
     cosines = torch.einsum("qiw,pjw->qpij", *centred)
     with torch.no_grad():
-        supplies, demands = (
-            _masses(queries, prototypes),
-            _masses(prototypes, queries).transpose(0, 1),
-        )
+        supplies = _masses(queries, prototypes)
+        demands = _masses(prototypes, queries).transpose(0, 1)
         problems = (
             it.flatten(0, 1).double().cpu().numpy() for it in (supplies, demands, 1 - cosines)
         )
