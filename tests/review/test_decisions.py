@@ -11,7 +11,7 @@ from tiny_encoder import COLOURS, write_pictures
 
 from cladewise import Guide
 from cladewise.guide.decisions import DecisionLog, standing
-from cladewise.learning.next_labels import label_order
+from cladewise.learning.next_labels import doubts_of, label_order
 from cladewise.records.decision import NO_ORGANISM
 
 RED, GREEN, BLUE = COLOURS
@@ -149,17 +149,16 @@ def test_names_are_found_and_new_ones_placed(review, guide, photos):
         )
 
 
-def test_label_next_prefers_doubt_and_spreads_over_the_taxa():
-    doubts, guesses = np.array([0.9, 0.8, 0.7, 0.1]), np.array([0, 0, 1, 1])
-    assert label_order(doubts, guesses, np.array([1, 1]), None).tolist() == [0, 2, 1, 3]
+def test_doubt_is_the_want_of_a_lead():
+    assert doubts_of(np.log([[0.5, 0.4, 0.1], [0.5, 0.25, 0.25]])) == pytest.approx([0.9, 0.75])
+    assert doubts_of(np.zeros((1, 1))) == 0
 
 
-def test_label_next_passes_over_an_oddity():
-    features = np.eye(2)[[1, 0, 0, 0, 0, 0, 0, 0]]
-    order = label_order(
-        np.array([0.9] + [0.6] * 7), np.zeros(8, int), np.ones(1), features.__getitem__
-    )
-    assert order[-1] == 0
+def test_label_next_takes_one_of_each_doubtful_kind_before_an_oddity():
+    odd, common, rarer, taught = np.eye(4)
+    features = np.array([odd, *[taught] * 4, *[common] * 3, *[rarer] * 2])
+    order = label_order(np.linspace(0.9, 0.8, 12), features, taught[None])
+    assert (order[:3].tolist(), sorted(order)) == ([5, 8, 0], list(range(12)))
 
 
 def test_kill_9_amid_eight_clients_loses_no_acknowledged_decision(start, guide, tmp_path):

@@ -1,40 +1,37 @@
 """Which photos would teach most if they were named.
 
-Doubt alone picks oddities. On base and validation insects, weighing it by how typical a photo is
-added 4 points, and spreading a page over the taxa 2.5.
+Doubt alone picks oddities, and twenty photos of one kind. So each pick is the photo that brings the
+doubtful ones closest to an example. On base and validation insects that was 1 to 2 points better
+than doubt alone, or than doubt weighed by typicality.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
-from cladewise.learning.arrays import Floats, Ints
+from cladewise.learning.arrays import Floats, Ints, softmax
 
-_MOST_CANDIDATES, _MOST_COMPARED, _NEIGHBOURS = 1500, 1500, 5
-
-
-def label_order(
-    doubts: Floats, guesses: Ints, counts: Ints, features: Callable[[Ints], Floats]
-) -> Ints:
-    """The most useful first. `guesses` index the taxa, which have `counts` examples."""
-    by_doubt = np.argsort(-doubts, kind="stable")
-    rows, rest = by_doubt[:_MOST_CANDIDATES], by_doubt[_MOST_CANDIDATES:]
-    merits = doubts[rows] * _typicality(rows, len(doubts), features)
-    order = np.lexsort((-merits, guesses[rows]))
-    rows, merits, own = rows[order], merits[order], guesses[rows][order]
-    # Each photo counts as an example against later ones of its guess.
-    earlier = np.arange(len(own)) - np.searchsorted(own, own)
-    return np.concatenate(
-        [rows[np.argsort(-merits / (counts[own] + earlier), kind="stable")], rest]
-    )
+# The page asks again after this many.
+_PICKS = 20
+# Of the most doubtful photos, and of the examples.
+MOST_COMPARED = 1500
 
 
-def _typicality(rows: Ints, count: int, features: Callable[[Ints], Floats]) -> Floats:
-    """Each row's rank, up to 1, by how close its nearest other photos are."""
-    if count <= _NEIGHBOURS:
-        return np.ones(len(rows))
-    others = np.arange(count)[:: -(-count // _MOST_COMPARED)]
-    likeness = np.where(rows[:, None] == others, -1, features(rows) @ features(others).T)
-    closeness = np.partition(likeness, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
-    ranks: Floats = (1 + closeness.argsort().argsort()) / len(rows)
-    return ranks
+def doubts_of(scores: Floats) -> Floats:
+    """From logits (photos, taxa): 1 less the best guess's lead over the runner-up."""
+    padded = np.pad(softmax(scores), ((0, 0), (1, 0)))
+    second, best = np.partition(padded, -2, axis=1)[:, -2:].T
+    doubts: Floats = 1 - (best - second)
+    return doubts
+
+
+def label_order(doubts: Floats, features: Floats, examples: Floats) -> Ints:
+    """The most useful first. `doubts` are in falling order, and the first photos have `features`,
+    whose products with each other and with the `examples`' are cosines."""
+    closeness = np.exp(features @ features.T)
+    covered = np.exp((features @ examples.T).max(axis=1))
+    weights, picks = doubts[: len(features)].astype(np.float32), np.zeros(0, int)
+    for _ in range(min(_PICKS, len(features))):
+        gains = np.maximum(closeness - covered, 0) @ weights
+        gains[picks] = -1
+        picks = np.append(picks, gains.argmax())
+        covered = np.maximum(covered, closeness[picks[-1]])
+    return np.concatenate([picks, np.delete(np.arange(len(doubts)), picks)])

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from cladewise.guide.choices import scope_of
-from cladewise.learning.arrays import Ints, softmax
+from cladewise.learning.arrays import Ints
 from cladewise.learning.decide import Decider
 from cladewise.learning.head import Beliefs
-from cladewise.learning.next_labels import label_order
+from cladewise.learning.next_labels import MOST_COMPARED, doubts_of, label_order
 from cladewise.records.example import Example
 from cladewise.records.identification import Thresholds
 from cladewise.records.taxon import ROOT, Taxon
@@ -29,7 +29,7 @@ class Answers:
         self._photos, self.learnt, self.taxonomy = photos, learnt, taxonomy
         count = len(photos.ids)
         self.taxa: list[Taxon] = [ROOT]
-        self.nodes, self._guesses = np.zeros((2, count), int)
+        self.nodes = np.zeros(count, int)
         self.confidences, self._doubts = np.zeros((2, count))
         self.astray: dict[int, str] = {}
         if learnt and (head := learnt.bands[0].head):
@@ -43,16 +43,12 @@ class Answers:
             self._doubts[photos.is_blank] = 0
 
     def label_order(self, rows: Ints) -> Ints:
-        if not (self.learnt and (head := self.learnt.bands[0].head)):
+        if not (len(rows) and self.learnt and (head := self.learnt.bands[0].head)):
             return rows
-        counts, views = np.bincount(self.learnt.labels), self._photos.views
-        order = label_order(
-            self._doubts[rows],
-            self._guesses[rows],
-            counts,
-            lambda it: head.features(views[rows[it]]),
-        )
-        return rows[order]
+        rows = rows[np.argsort(-self._doubts[rows], kind="stable")]
+        doubtful, examples = self._photos.views[rows[:MOST_COMPARED]], self.learnt.bands[0].views
+        sample = examples[:: 1 + len(examples) // MOST_COMPARED]
+        return rows[label_order(self._doubts[rows], head.features(doubtful), head.features(sample))]
 
     def evidence(self, row: int) -> dict[str, Any]:
         """Why one photo got its answer."""
@@ -78,8 +74,7 @@ class Answers:
     def _answer(self, band: Band, rows: Ints) -> None:
         beliefs, astray = self._beliefs(band, rows)
         self.nodes[rows], self.confidences[rows] = self._decider.nodes(beliefs)
-        self._guesses[rows] = beliefs.scores.argmax(axis=1)
-        self._doubts[rows] = 1 - softmax(beliefs.scores).max(axis=1)
+        self._doubts[rows] = doubts_of(beliefs.scores)
         self.astray |= astray
 
     def _beliefs(self, band: Band, rows: Ints) -> tuple[Beliefs, dict[int, str]]:
