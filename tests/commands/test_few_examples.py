@@ -12,7 +12,7 @@ def confidences(guide, photos, **options):
 def test_copies_of_single_examples_are_studied_once_and_need_no_originals(
     teach, new_guide, tmp_path, photos, monkeypatch
 ):
-    monkeypatch.setattr("cladewise.guide.heads.alikeness_of", lambda *_: 1)
+    monkeypatch.setattr("cladewise.learning.variation.alikeness_of", lambda *_: 1)
     assert "altered copies: 9 of 9" in teach(write_pictures(tmp_path / "one", 1)).err
     shutil.rmtree(tmp_path / "one")
     monkeypatch.setenv("CLADEWISE_CACHE", str(tmp_path / "cold"))

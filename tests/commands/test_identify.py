@@ -25,7 +25,8 @@ def test_results_have_the_promised_columns_in_a_stable_order(identify, photos):
         *("path", "status", "taxon", "rank", "confidence", *RANKS),
         *("best_guess", "best_guess_confidence", "reason", "common_name"),
         *("latitude", "longitude", "date", "out_of_range", "taxon_without_prior"),
-        *("confidence_without_prior", "best_guess_without_prior"),
+        *("confidence_without_prior", "best_guess_without_prior", "site", "time", "event"),
+        *("reviewed_by", "machine_taxon", "machine_confidence"),
     ]
     assert column(rows, "path") == PATHS
     assert column(rows, "best_guess") == [path.split("/")[0] for path in PATHS]
