@@ -7,10 +7,10 @@ def test_photos_come_sorted_and_all_else_is_counted(tmp_path):
         (tmp_path / name).touch()
     found = find_photos(tmp_path)
     assert found.files == [tmp_path / name for name in ("a.png", "b/1.heic", "b/2.JPG")]
-    assert found.notes() == [
+    assert found.notes() == (
         "Skipped 2 file(s) that are not photos.",
         "Skipped 1 hidden or system file(s), such as ._ files.",
-    ]
+    )
 
 
 def test_links_are_followed_but_loops_end(tmp_path):
