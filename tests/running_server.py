@@ -36,5 +36,8 @@ class RunningServer:
         self.process.wait()
 
     def stop(self):
+        # A background job ignores SIGINT until the server has put its own handler in place.
+        with self.client() as client:
+            client.get("openapi.json").raise_for_status()
         self.process.send_signal(signal.SIGINT)
         return self.process.wait(120)
