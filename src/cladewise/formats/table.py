@@ -93,9 +93,9 @@ def stream_table(
 
     def rows() -> Iterator[Row]:
         for line, cells in lines():
-            if line <= header_line or cells == header or not "".join(cells).strip():
+            if line <= header_line or cells == header or not (text := "".join(cells).strip()):
                 continue
-            if _TOTAL.fullmatch("".join(cells).strip()):
+            if _TOTAL.fullmatch(text):
                 _log.warning("Skipped %s, line %d, which is a total.", path, line)
                 continue
             if "".join(cells[len(header) :]).strip():

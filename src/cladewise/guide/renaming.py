@@ -6,7 +6,7 @@ from cladewise.guide import sightings
 from cladewise.guide.lesson import Lesson
 from cladewise.guide.store import Store
 from cladewise.records.errors import CladewiseError, bulleted
-from cladewise.records.taxon import ROOT, Taxon
+from cladewise.records.taxon import Taxon
 from cladewise.taxonomy import lineages, names
 from cladewise.taxonomy.tree import Entry, Taxonomy
 
@@ -45,7 +45,7 @@ def renamed(store: Store, old_name: str, new_name: str) -> tuple[Lesson, Taxon]:
 
 
 def _new_taxon(old: Taxon, name: str, taxonomy: Taxonomy) -> Taxon:
-    if names.name_key(name) in ("", names.name_key(ROOT.name)):
+    if names.is_no_name(name):
         raise CladewiseError(f"'{name}' cannot be a taxon's name. Give another.")
     if same := [it for it in taxonomy if it.lineage[-1] == (old.rank, name)]:
         return same[0] if len(same) == 1 else taxonomy.resolve(name)

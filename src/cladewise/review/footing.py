@@ -42,7 +42,6 @@ class Learnt:
     """The examples as decided, and each band's head. The first band is full size."""
 
     examples: list[Example]
-    labels: Ints
     bands: list[Band]
     places: PlacePrior
 
@@ -86,7 +85,7 @@ class Footing:
             bands.append(Band(band.rows, views, head))
         if self._places is None or self._places.taxa != taxa:
             self._places = PlacePrior(taxa, lambda: self._records, self.settings.place_weight)
-        return Learnt(examples, labels, bands, self._places)
+        return Learnt(examples, bands, self._places)
 
     def _changed(
         self, kept: list[int], new_rows: list[int], changes: Mapping[str, Taxon | None]

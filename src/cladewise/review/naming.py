@@ -28,7 +28,7 @@ def search(taxonomy: Taxonomy, typed: str) -> list[Taxon]:
 
 def new_taxon(taxonomy: Taxonomy, name: str, parent_name: str) -> Taxon:
     """A binomial goes into its genus, wherever the guide has that."""
-    if not names.name_key(name) or names.name_key(name) == names.name_key(ROOT.name):
+    if names.is_no_name(name):
         raise CladewiseError("Type the new taxon's name, such as Carabus goryi or Carabidae sp. 3.")
     if taxonomy.matches(name):
         return taxonomy.resolve(name)

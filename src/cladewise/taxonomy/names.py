@@ -33,6 +33,11 @@ def name_key(name: str) -> str:
     return " ".join(word for at, word in enumerate(words) if word != "x" or at == len(words) - 1)
 
 
+def is_no_name(name: str) -> bool:
+    """Blank, or the word that results keep for the root."""
+    return name_key(name) in ("", name_key(ROOT.name))
+
+
 def undecorated(name: str) -> str:
     """The name without a numbered prefix or a "cf."."""
     return tidy(_QUALIFIER.sub("", _NUMBERED_PREFIX.sub("", tidy(name))))
