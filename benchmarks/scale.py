@@ -24,7 +24,7 @@ from processes import Run, cladewise, forget_views, write_table
 from cladewise.encoders.cache import Cache
 from cladewise.encoders.embedding import Embedding, Subject
 from cladewise.encoders.encoder import Encoder, weights_digest
-from cladewise.encoders.metadata import ExifMaker
+from cladewise.encoders.metadata import NO_SCENE, ExifMaker, SceneMaker
 from cladewise.encoders.pipeline import CopyMaker, Maker, Request, process
 from cladewise.encoders.recipe import FAST, FULL, VIEW_COUNT
 from cladewise.media.crop import Crop
@@ -53,6 +53,13 @@ class SyntheticViews(Maker):
         return Embedding(views, 224, Subject(0.5, 0.5, 0.2), is_blank=False).pack()
 
 
+class NoScenes(SceneMaker):
+    """Otherwise all the stand-ins of a species would be taken for one visit, and never tested."""
+
+    def make(self, frame, crop) -> bytes:
+        return NO_SCENE.tobytes()
+
+
 def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Path:
     """A table of `count` cached stand-in photos, spread over `taxa` species."""
     with TAXONOMY.open(encoding="utf-8") as table:
@@ -69,7 +76,7 @@ def stand_ins(folder: Path, name: str, taxa: int, count: int, teach: bool) -> Pa
         for recipe in ((FULL, FAST) if teach else (FAST,))
     )
     makers = [SyntheticViews(encoder.key, taxa) for encoder in encoders]
-    makers.append(ExifMaker())
+    makers += [ExifMaker(), NoScenes()]
     requests = (Request(str(file), (Crop(),)) for file in files)
     for _ in process(requests, [*makers, CopyMaker()] if teach else makers, cache):
         pass

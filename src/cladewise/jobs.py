@@ -208,7 +208,8 @@ def identify(
         check_max_error(max_error, options)
         _check_answers_are_kept(exporting)
     revision = taught_revision(guide, options.speed)
-    info, finds = info_of(revision.store), bool(options.find or revision.settings.find)
+    info = info_of(revision.store, revision.taxonomy)
+    finds = bool(options.find or revision.settings.find)
     is_nearest = options.decide == "nearest"
     origin = Origin(sources.paths, info, options.top, not is_nearest, finds, sources.date_order)
     export = Export.of(exporting, origin)

@@ -21,12 +21,9 @@ def looks(noise=None, small=0, shared=0):
     def look(sample, recipe):
         views, errors = np.random.default_rng(0).normal(size=(2, len(sample), 6, 64))
         views += shared + errors * (noise or {}).get(recipe, 0)
-        return {
-            example.id: Embedding(
-                views[at], 400, Subject(0.5, 0.5, 0.05 if at < small else 0.2), False
-            )
-            for at, example in enumerate(sample)
-        }
+        for at, example in enumerate(sample):
+            subject = Subject(0.5, 0.5, 0.05 if at < small else 0.2)
+            yield example.id, Embedding(views[at], 400, subject, False)
 
     return look
 
@@ -69,3 +66,9 @@ def test_the_sample_takes_the_taxa_in_turn():
 )
 def test_every_photo_gets_a_second_look_if_many_subjects_are_small(count, small, always):
     assert speed_check.has_small_subjects(examples(count), FULL, looks(small=small)) == always
+
+
+def test_the_search_for_small_subjects_stops_once_it_has_enough():
+    seen = looks(small=30)(examples(100), FULL)
+    assert speed_check.has_small_subjects(examples(100), FULL, lambda *_: seen)
+    assert len(list(seen)) == 90

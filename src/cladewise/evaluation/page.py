@@ -5,8 +5,6 @@ import re
 from importlib import resources
 from pathlib import Path
 
-import jinja2
-
 from cladewise.evaluation import wording
 from cladewise.formats.output import check_file, replacing
 
@@ -14,6 +12,8 @@ _MARK = '<meta name="generator" content="Cladewise evaluate">'
 
 
 def render(evaluation: object) -> str:
+    import jinja2  # Every command imports this module, and few need a page.
+
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

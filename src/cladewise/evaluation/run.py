@@ -34,7 +34,7 @@ def evaluation_of(
     thresholds = Thresholds(*revision.settings.thresholds).unless_given(options.confidence)
     notes, bound = list(trial.notes), None
     if trial.is_cross_validated:
-        notes += visits_note(info_of(revision.store).taxa) + _lopsided(revision)
+        notes += visits_note(info_of(revision.store, revision.taxonomy).taxa) + _lopsided(revision)
         columns = remembered(revision, trial, options.prior)
         with suppress(CladewiseError):
             bound = bound_of(revision, columns, _USUAL_MAX_ERROR, options)

@@ -62,8 +62,11 @@ def range_sums(values: Floats | Bools, starts: Ints, stops: Ints) -> Floats:
 
 def range_maxima(values: Floats, starts: Ints, stops: Ints) -> Floats:
     """Each row's maxima over the column ranges, none of which is empty."""
-    if not len(starts):
-        return values[:, :0]
-    padded = np.pad(values, ((0, 0), (0, 1)))
-    maxima: Floats = np.maximum.reduceat(padded, np.column_stack([starts, stops]).ravel(), axis=1)
-    return maxima[:, ::2]
+    maxima = np.empty((len(starts), len(values)), values.dtype)
+    # Two windows of the largest power of two that fits cover a range. The windows double in turn.
+    windows, powers = np.ascontiguousarray(values.T), np.frexp(stops - starts)[1] - 1
+    for power in range(powers.max(initial=-1) + 1):
+        width, own = 2**power, powers == power
+        maxima[own] = np.maximum(windows[starts[own]], windows[stops[own] - width])
+        windows = np.maximum(windows[:-width], windows[width:])
+    return maxima.T

@@ -1,7 +1,7 @@
 """Reconcile lineages: fill the gaps of one from another, and find those that contradict."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from itertools import combinations
 
 from cladewise.records.taxon import RANKS, Taxon
@@ -64,11 +64,22 @@ def graft(taxon: Taxon, ancestor: Taxon, onto: Taxon) -> Taxon:
     return Taxon(onto.lineage + taxon.lineage[len(ancestor.lineage) :])
 
 
+def with_ancestors(taxa: Iterable[Taxon]) -> Iterator[tuple[Taxon, int]]:
+    """Every node once, after its ancestors, with the position of the first taxon at or below it."""
+    seen: set[tuple[tuple[str, str], ...]] = {()}
+    for position, taxon in enumerate(taxa):
+        lineage, known = taxon.lineage, len(taxon.lineage)
+        while lineage[:known] not in seen:
+            known -= 1
+        for depth in range(known + 1, len(lineage) + 1):
+            seen.add(lineage[:depth])
+            yield Taxon(lineage[:depth]), position
+
+
 def _namesakes(taxa: Iterable[Taxon]) -> list[list[Taxon]]:
-    by_name: dict[tuple[str, str], set[Taxon]] = defaultdict(set)
-    for taxon in taxa:
-        for node in taxon.path():
-            by_name[node.lineage[-1]].add(node)
+    by_name: dict[tuple[str, str], list[Taxon]] = defaultdict(list)
+    for node, _ in with_ancestors(taxa):
+        by_name[node.lineage[-1]].append(node)
     return [sorted(nodes) for nodes in by_name.values() if len(nodes) > 1]
 
 

@@ -1,5 +1,6 @@
 """Scientific names as people write them."""
 
+import functools
 import re
 import unicodedata
 
@@ -15,6 +16,7 @@ _EPITHET = r"(?!(?:de|van|von|der|du|da|la|le)\b)[a-zë][a-zë-]+(?![\w'’])"
 _BINOMIAL = re.compile(rf"^×? ?([A-Z][a-zë-]+) (?:\([A-Z][a-z]+\) )?(× ?|x )?({_EPITHET})(.*)$")
 _NAME_AND_AUTHOR = re.compile(r"^([A-Z][a-z]+) (?:.*\b\d{4}\)?|\(?[A-Z]\w*\..*)$")
 _INATURALIST_FOLDER = re.compile(r"\d{5}((?:_[A-Z][^_]*){6})_([^A-Z]+)")
+_WITHOUT_MARKS = str.maketrans("×.-", "   ", "'’")
 _RANK_BY_ENDING = (
     ("oideae", "subfamily"), ("aceae", "family"), ("idae", "family"), ("inae", "subfamily"),
     ("iformes", "order"),
@@ -36,7 +38,7 @@ def tidy(name: str) -> str:
 
 def name_key(name: str) -> str:
     """What two spellings of one name share: no case, hybrid sign, hyphen or apostrophe."""
-    words = re.sub(r"['’]", "", re.sub(r"[×.-]", " ", tidy(name))).casefold().split()
+    words = tidy(name).translate(_WITHOUT_MARKS).casefold().split()
     return " ".join(word for at, word in enumerate(words) if word != "x" or at == len(words) - 1)
 
 
@@ -45,6 +47,7 @@ def is_no_name(name: str) -> bool:
     return name_key(name) in ("", name_key(ROOT.name))
 
 
+@functools.lru_cache(maxsize=1024)
 def not_wildlife(name: str) -> Taxon | None:
     """What a label such as "blank" or "Human" stands for; None for any organism's name."""
     return _NOT_WILDLIFE.get(name_key(undecorated(name)))
@@ -52,8 +55,9 @@ def not_wildlife(name: str) -> Taxon | None:
 
 def or_stand_in(taxon: Taxon) -> Taxon:
     """A lineage of nothing but such labels is no taxon. The weevil genus Car has ancestors."""
-    meant = {not_wildlife(name) for _, name in taxon.lineage}
-    return (meant.pop() or taxon) if len(meant) == 1 else taxon
+    meant = (not_wildlife(name) for _, name in taxon.lineage)
+    first = next(meant, None)
+    return first if first and all(other == first for other in meant) else taxon
 
 
 def undecorated(name: str) -> str:

@@ -49,11 +49,10 @@ class Taxonomy:
         self.descriptions: dict[Taxon, str] = {}
         self._by_name: dict[str, set[Taxon]] = defaultdict(set)
         self._by_alias: dict[str, set[Taxon]] = defaultdict(set)
+        for node, first in lineages.with_ancestors(entry.taxon for entry in self.entries):
+            self._sources[node] = self.entries[first].source
+            self._by_name[names.name_key(node.name)].add(node)
         for entry in self.entries:
-            for node in entry.taxon.path():
-                if node not in self._sources:
-                    self._sources[node] = entry.source
-                    self._by_name[names.name_key(node.name)].add(node)
             if entry.common_name:
                 self._common_names.setdefault(entry.taxon, entry.common_name)
             if entry.never_below:

@@ -156,9 +156,11 @@ class ExampleViews:
         scenes = (known.get(example.id, NO_SCENE) for example in examples)
         return np.array([np.resize(scene, len(NO_SCENE)) for scene in scenes], np.float32)
 
-    def first_looks(self, examples: Sequence[Example], recipe: Recipe) -> dict[str, Embedding]:
-        """What the encoder sees in each usable example before any second look, by id. The full
-        recipe, which the others are measured against, is run in float32."""
+    def first_looks(
+        self, examples: Sequence[Example], recipe: Recipe
+    ) -> Iterator[tuple[str, Embedding]]:
+        """Each usable example's id, and what the encoder sees in it before any second look. The
+        full recipe, which the others are measured against, is run in float32."""
         requests = (
             Request(self._pixels(example)[0], (Crop(),))
             if example.side
@@ -168,11 +170,11 @@ class ExampleViews:
         title = f"Trying some examples ({recipe.name})"
         encoder = encoder_of(self.settings, recipe, self._resources, "exact")
         results = self._made(requests, len(examples), [encoder], title)
-        return {
-            example.id: Embedding.unpack(made[0])
+        return (
+            (example.id, Embedding.unpack(made[0]))
             for example, made in zip(examples, results, strict=True)
             if not isinstance(made, UnusablePhotoError)
-        }
+        )
 
     def new_pixels(self) -> Iterator[tuple[str, list[bytes]]]:
         yield from ((key, self._unspooled(key)) for key in self._spooled)

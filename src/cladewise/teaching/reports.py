@@ -105,8 +105,10 @@ class TeachReport:
     notes: tuple[str, ...]
 
 
-def info_of(store: Store) -> GuideInfo:
-    settings, taxonomy, examples = store.settings, Taxonomy(store.entries()), store.examples()
+def info_of(store: Store, taxonomy: Taxonomy | None = None) -> GuideInfo:
+    """A caller that has the guide's `taxonomy` gives it, since a large one is slow to read."""
+    taxonomy = Taxonomy(store.entries()) if taxonomy is None else taxonomy
+    settings, examples = store.settings, store.examples()
     counts = Counter(example.taxon for example in examples)
     groups = Counter(taxon for taxon, _ in {(own.taxon, group_of(own)) for own in examples})
     trained_on = set(settings.trained_on or ())

@@ -1,8 +1,8 @@
 """Choose how photos are embedded, by trying the shortcuts on a few of the user's examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from cladewise.media.crop import SMALL_SPREAD
 from cladewise.records.example import Example
 from cladewise.records.taxon import Taxon
 
-Looks = Callable[[Sequence[Example], Recipe], Mapping[str, Embedding]]
+Looks = Callable[[Sequence[Example], Recipe], Iterable[tuple[str, Embedding]]]
 
 # On base and validation species, `fast` cost up to 4 points with one example, and 0.3 with five.
 _LEAST_GROUPS_EACH = 3
@@ -42,10 +42,9 @@ def in_turn(examples: Sequence[Example]) -> list[Example]:
 def has_small_subjects(examples: Sequence[Example], recipe: Recipe, looks: Looks) -> bool:
     """Whether so many subjects are small that every photo is worth a second look."""
     whole = [example for example in examples if example.photo.box is None][:_EXAMPLES_FOR_SUBJECTS]
-    small = sum(
-        bool(embedding.second_crop(SMALL_SPREAD)) for embedding in looks(whole, recipe).values()
-    )
-    return small >= max(1, int(_LEAST_SHARE_OF_SMALL_SUBJECTS * len(whole)))
+    needed = max(1, int(_LEAST_SHARE_OF_SMALL_SUBJECTS * len(whole)))
+    small = (seen for _, seen in looks(whole, recipe) if seen.second_crop(SMALL_SPREAD))
+    return len(list(islice(small, needed))) == needed
 
 
 def are_enough_for_smaller_input(examples: Sequence[Example]) -> bool:
@@ -60,12 +59,12 @@ def quickest_recipe(
 ) -> tuple[Recipe, str]:
     """The first recipe that leaves the views much as they are, and a sentence that says why."""
     sample = examples[:EXAMPLES_FOR_COSINE]
-    full = looks(sample, FULL)
+    full = dict(looks(sample, FULL))
     if may_shrink:
-        cosine = _cosine(full, looks(sample, FAST), centred=True)
+        cosine = _cosine(full, dict(looks(sample, FAST)), centred=True)
         if cosine >= _LEAST_CENTRED_COSINE and not has_small_subjects(examples, FAST, looks):
             return FAST, f"at {FAST.side} px, photos differ as at full size, to {cosine:.2f}"
-    cosine = _cosine(full, looks(sample, INT8), centred=False)
+    cosine = _cosine(full, dict(looks(sample, INT8)), centred=False)
     why = f"int8 views have a cosine of {cosine:.3f} to the full ones"
     return (INT8 if cosine >= _LEAST_COSINE else FULL), why
 

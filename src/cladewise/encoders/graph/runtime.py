@@ -48,7 +48,10 @@ class OpenVinoRunner:
         if cache is None:
             model = core.compile_model(graph, "CPU", settings)
         else:
-            model = core.import_model(_compiled(core, graph, settings, cache), "CPU", settings)
+            # The model uses these very bytes as its weights, so they must outlive it.
+            self._compiled = np.fromfile(_compiled(core, graph, settings, cache), np.uint8)
+            compiled = openvino().Tensor(self._compiled, shared_memory=True)
+            model = core.import_model(compiled, "CPU", settings)
         self.side = int(model.input().shape[0])
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(core_count()):
@@ -72,14 +75,14 @@ class OpenVinoRunner:
             self._idle.put(request)
 
 
-def _compiled(core: Any, graph: Path, settings: dict[str, object], cache: Cache) -> bytes:
+def _compiled(core: Any, graph: Path, settings: dict[str, object], cache: Cache) -> Path:
     """OpenVINO's own cache would not notice damaged weights."""
 
     def build(path: Path) -> None:
         path.write_bytes(core.compile_model(graph, "CPU", settings).export_model().getbuffer())
 
     key = key_of(runtime_identity(), settings["INFERENCE_PRECISION_HINT"]).hex()[:16]
-    return stored_graph(graph.with_name(f"compiled-{key}"), cache, build, "graph.blob").read_bytes()
+    return stored_graph(graph.with_name(f"compiled-{key}"), cache, build, "graph.blob")
 
 
 class OnnxRuntimeRunner:
