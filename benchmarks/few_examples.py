@@ -16,11 +16,12 @@ from trial_guides import as_photos, means_of, new_guide, print_table, top1, wron
 
 from cladewise import LabelledPhoto
 from cladewise.encoders.encoder import Encoder
+from cladewise.learning import variation
 from cladewise.media.crop import Crop
 
 QUERIES = 4
 WITHOUT = {
-    "altered copies": mock.patch("cladewise.teaching.heads.is_mostly_single", lambda _: False),
+    "altered copies": mock.patch.object(variation, "is_mostly_single", lambda _: False),
     "the second look": mock.patch.object(Encoder, "gather", lambda _, crop, made: made(Crop())),
     "forms": mock.patch("cladewise.learning.fitting.find_forms", lambda *_: ((), ())),
 }
