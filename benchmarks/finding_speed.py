@@ -106,11 +106,10 @@ def main() -> None:
             boxes = len(np.load(work / "peer.npy"))
             print(f"PyTorch, {len(files)} frames and {boxes} boxes: {describe(peer, len(files))}")
             print(f"Cladewise runs at {peer.seconds / ours.seconds:.1f} times the peer's rate.")
-            sparse, _ = identify(options.frames, mostly_empty(options.frames))
-            print(f"A mostly empty card runs at {ours.seconds / sparse.seconds:.1f} times that.")
         for count in options.memory_frames:
-            if count != options.frames:
-                identify(count)
+            busy, _ = identify(count)
+            sparse, _ = identify(count, mostly_empty(count))
+            print(f"A mostly empty card runs at {busy.seconds / sparse.seconds:.1f} times that.")
 
 
 def describe(run: Run, count: int) -> str:

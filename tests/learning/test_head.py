@@ -11,7 +11,7 @@ from cladewise.learning.folds import assign_folds
 from cladewise.learning.head import Probabilities
 from cladewise.learning.matcher import Matcher
 from cladewise.learning.outcomes import SHARED_OFFSET
-from cladewise.learning.tree import Tree
+from cladewise.learning.tree import Tree, range_maxima
 from cladewise.records.taxon import ROOT
 
 
@@ -174,3 +174,11 @@ def test_a_group_may_need_more_confidence_than_a_taught_taxon(thresholds, answer
         taught, np.zeros((1, len(tree.forks))), np.array([0.05]), np.log(taught)
     )
     assert Decider(tree, str, thresholds, 1).decide(probabilities)[0].taxon.name == answer
+
+
+@pytest.mark.parametrize("width", [0, 1, 2, 7, 8, 33])
+def test_range_maxima_agree_with_each_range_taken_alone(width):
+    values = np.random.default_rng(0).normal(size=(3, width)).astype(np.float32)
+    starts, stops = np.triu_indices(width + 1, 1)
+    expected = [[row[a:b].max() for a, b in zip(starts, stops, strict=True)] for row in values]
+    assert range_maxima(values, starts, stops).tolist() == expected
