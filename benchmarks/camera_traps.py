@@ -30,7 +30,7 @@ PATCH_FEATURES: dict[bytes, np.ndarray | None] = {}
 
 
 def remembered_features(frame, encoder, compute=patches.patch_features):
-    """The draws share their frames. Panama's features take 2 GB of memory."""
+    """The draws share their frames. A run on Panama takes 8 GB of memory."""
     key = hashlib.sha1(frame.image.tobytes()).digest()
     if key not in PATCH_FEATURES:
         PATCH_FEATURES[key] = compute(frame, encoder)
