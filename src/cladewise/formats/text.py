@@ -18,8 +18,10 @@ MAX_FILE_BYTES = 2 * 1024**3
 MAX_LINES = 10_000_000
 _MAX_LINE_BYTES = 1024**2
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-# Or else a short list with one stray control character would pass for a binary file.
-_CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+# Or else a short list with one stray control character would pass for a binary file. Tabs and
+# line ends stay, so that an ordinary file, which may be very large, is not held a second time.
+_CONTROLS = bytes(range(1, 32)).translate(None, b"\t\n\r")
+_CONTROLS_AS_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _OTHER_ENCODINGS = "cp1250 (Central European), cp1251 (Cyrillic) or mac-roman"
 # A table has too few accents to tell one code page from another: offered several, detectors turn
 # Tromsø into Tromsř. So there is one, which the user can change.
