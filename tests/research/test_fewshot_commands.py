@@ -129,8 +129,12 @@ def tiny(kind):
     return transformers.Dinov2Model(transformers.Dinov2Config(**shape, layerscale_value=0.5))
 
 
+@pytest.mark.parametrize("has_bfloat16", [False, True])
 @pytest.mark.parametrize("kind", ["dinov2", "vit", "resnet"])
-def test_stem_and_blocks_together_are_the_original_network(tmp_path, kind):
+def test_stem_and_blocks_together_are_the_original_network(
+    tmp_path, monkeypatch, kind, has_bfloat16
+):
+    monkeypatch.setattr("cladewise.research.pretrained.has_fast_bfloat16", lambda _: has_bfloat16)
     torch.manual_seed(0)
     (model := tiny(kind).eval()).save_pretrained(tmp_path)
     pixels = np.array(picture("Alpha rubra", 0, (224, 224)))
