@@ -50,8 +50,9 @@ def load(kind: Any, name: str, **options: Any) -> Any:
     )
 
 
-def load_model(kind: Any, name: str, device: torch.device) -> Any:
-    on_processor = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+def load_model(kind: Any, name: str, device: torch.device, exact: bool = False) -> Any:
+    """Unless it is `exact`, it is in bfloat16 on a processor that is quick at that."""
+    on_processor = torch.bfloat16 if not exact and has_fast_bfloat16(device) else torch.float32
     precision = on_processor if device.type == "cpu" else "auto"
     return load(kind, name, dtype=precision, use_safetensors=True).to(device).eval()
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from cladewise.research.fewshot.backbone import Backbone
-from cladewise.research.pretrained import digest_of, load, loading
+from cladewise.research.pretrained import digest_of, load_model, loading
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -21,8 +21,7 @@ class ResNetBackbone(Backbone):
         super().__init__()
         with loading(name) as transformers:
             # Its blocks learn, and its activations are cached, so it is float32 on any processor.
-            model = load(transformers.ResNetModel, name, dtype=torch.float32, use_safetensors=True)
-        model.eval()
+            model = load_model(transformers.ResNetModel, name, torch.device("cpu"), exact=True)
         layers = [layer for stage in model.encoder.stages for layer in stage.layers]
         depth = max(0, len(layers) - blocks)
         self.width = model.config.hidden_sizes[-1]
